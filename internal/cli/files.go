@@ -1,0 +1,4 @@
+package cli
+
+// fileCommands work on files, with no server and no database.
+type fileCommands struct{}

@@ -1,0 +1,4 @@
+package cli
+
+// importCommands find and read the stores that agents already have.
+type importCommands struct{}
