@@ -40,7 +40,10 @@ type Signal struct {
 
 // Sensitive reports whether the matched text itself must not be stored or shown.
 func (m Match) Sensitive() bool {
-	return m.Category == Secret || m.Category == PII && m.Severity >= High
+	if m.Category == PII {
+		return m.Severity >= High || m.Severity > Informational && m.Verification.Confirmed()
+	}
+	return m.Category == Secret
 }
 
 // Info describes a type of match to the person who has to deal with it.

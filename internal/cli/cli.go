@@ -22,8 +22,13 @@ const (
 
 // commands is the whole command line. Each group is declared beside its commands.
 type commands struct {
+	serverCommands
 	fileCommands
 	importCommands
+	recallCommands
+	proxyCommands
+	verifyCommands
+	maintenanceCommands
 }
 
 // console is where a command reads and writes: results to Out, progress and errors to Err.

@@ -1,0 +1,21 @@
+// Package audit records who did what and when. It never records a value.
+package audit
+
+import (
+	"fmt"
+
+	"github.com/mnemowatch/mnemowatch/internal/database"
+	"github.com/mnemowatch/mnemowatch/models"
+)
+
+// Record stores events with the transaction that does what they describe, so that neither
+// happens without the other.
+func Record(tx *database.Tx, events ...*models.AuditEvent) error {
+	for _, event := range events {
+		event.At = tx.Now
+	}
+	return database.Insert(tx, events, "")
+}
+
+// Target names a row by id. The log outlives a purge, so it holds no path or key.
+func Target(thing string, id int64) string { return fmt.Sprintf("%s %d", thing, id) }

@@ -1,0 +1,4 @@
+package cli
+
+// maintenanceCommands keep the store safe.
+type maintenanceCommands struct{}

@@ -1,0 +1,4 @@
+package cli
+
+// proxyCommands relay requests to model providers.
+type proxyCommands struct{}

@@ -1,0 +1,4 @@
+package cli
+
+// recallCommands serve and rebuild recall.
+type recallCommands struct{}

@@ -1,0 +1,3 @@
+package cli
+
+func serveAccess(*server) error { return nil }

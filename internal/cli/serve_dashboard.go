@@ -1,0 +1,3 @@
+package cli
+
+func serveDashboard(*server) error { return nil }

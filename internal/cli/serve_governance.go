@@ -1,0 +1,3 @@
+package cli
+
+func serveGovernance(*server) error { return nil }

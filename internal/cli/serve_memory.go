@@ -1,0 +1,3 @@
+package cli
+
+func serveMemory(*server) error { return nil }

@@ -1,0 +1,3 @@
+package cli
+
+func serveProxy(*server) error { return nil }

@@ -1,0 +1,3 @@
+package cli
+
+func servePurge(*server) error { return nil }

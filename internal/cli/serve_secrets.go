@@ -1,0 +1,3 @@
+package cli
+
+func serveSecrets(*server) error { return nil }

@@ -1,0 +1,3 @@
+package cli
+
+func serveSources(*server) error { return nil }

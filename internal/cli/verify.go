@@ -1,0 +1,4 @@
+package cli
+
+// verifyCommands check what the server signed.
+type verifyCommands struct{}
