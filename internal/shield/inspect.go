@@ -1,0 +1,150 @@
+package shield
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/mnemowatch/mnemowatch/detectors"
+	"github.com/mnemowatch/mnemowatch/detectors/engine"
+	"github.com/mnemowatch/mnemowatch/internal/connect"
+)
+
+// An inspector turns a stretch of text into findings. It is safe for concurrent use.
+type inspector struct {
+	only   []detectors.Category
+	engine *engine.Engine
+	masker masker
+	// personal finds what an excerpt must hide when only secrets were asked for.
+	personal *engine.Engine
+}
+
+func newInspector(only []detectors.Category) *inspector {
+	return &inspector{only: only, engine: engine.New(only...), masker: newMasker(), personal: engine.New(detectors.PII)}
+}
+
+func (in *inspector) wants(category detectors.Category) bool {
+	return len(in.only) == 0 || slices.Contains(in.only, category)
+}
+
+func private(m detectors.Match) bool {
+	return m.Category == detectors.Secret || m.Category == detectors.PII
+}
+
+func byStart(a, b detectors.Match) int { return cmp.Compare(a.Start, b.Start) }
+
+// hidden returns the secrets and personal data in body, given the engine's matches. It lacks
+// personal data if that was not asked for and secrets were: excerpt looks for it nearby.
+func (in *inspector) hidden(body string, matches []detectors.Match) []detectors.Match {
+	if !in.wants(detectors.Secret) {
+		return in.masker.Scan(body)
+	}
+	return slices.DeleteFunc(slices.Clone(matches), func(m detectors.Match) bool { return !private(m) })
+}
+
+// findings describes the matches that text owns. Both lists are ordered by Start.
+func (in *inspector) findings(text connect.Text, matches, hidden []detectors.Match) []Finding {
+	type problem struct{ matchType, value string }
+	var found []Finding
+	path, part := in.masker.shown(text.Path), in.masker.shown(text.Part)
+	at, onLine := startOf(text), map[problem]bool{}
+	for _, m := range matches {
+		if !text.Owns(m.Start) {
+			continue
+		}
+		line := at.line
+		if at = at.advance(text.Body, m.Start); at.line != line {
+			clear(onLine)
+		}
+		// Transcripts repeat a tool's output within one line.
+		if key := (problem{m.Type, m.Value}); onLine[key] {
+			continue
+		} else if m.Value != "" {
+			onLine[key] = true
+		}
+		for len(hidden) > 0 && hidden[0].End < m.Start-excerptReach {
+			hidden = hidden[1:]
+		}
+		end := at.advance(text.Body, max(m.Start, m.Start+len(strings.TrimRight(text.Body[m.Start:m.End], "\r\n"))))
+		info, _ := engine.Describe(m.Type)
+		found = append(found, Finding{
+			Path: path, Part: part, Deleted: text.Deleted,
+			Line: at.line, EndLine: end.line, Column: at.column, EndColumn: end.column,
+			Category: m.Category, Type: m.Type, Severity: m.Severity, Verification: m.Verification,
+			Title: printable(cmp.Or(info.Title, m.Type)), Excerpt: in.excerpt(text.Body, hidden, m), Reasons: reasons(m),
+		})
+		if last := &found[len(found)-1]; at.column == 0 {
+			last.EndColumn = 0
+		}
+	}
+	return found
+}
+
+// excerptReach is how far around a match its excerpt's masks are looked for.
+const excerptReach = 400
+
+// excerpt shows m among the words of its own lines.
+func (in *inspector) excerpt(body string, hidden []detectors.Match, m detectors.Match) string {
+	from, to := max(0, m.Start-excerptReach), min(len(body), m.End+excerptReach)
+	from += strings.LastIndexByte(body[from:m.Start], '\n') + 1
+	last := max(m.Start, m.End-1)
+	if i := strings.IndexByte(body[last:to], '\n'); i >= 0 {
+		to = last + i
+	}
+	shift := func(m detectors.Match) detectors.Match {
+		m.Start, m.End = max(m.Start, from)-from, min(m.End, to)-from
+		return m
+	}
+	var near []detectors.Match
+	for _, h := range hidden {
+		if h.Start >= to {
+			break
+		}
+		if h.End > from {
+			near = append(near, shift(h))
+		}
+	}
+	if in.wants(detectors.Secret) && !in.wants(detectors.PII) {
+		near = append(near, in.personal.Scan(body[from:to])...)
+		slices.SortStableFunc(near, byStart)
+	}
+	return printable(detectors.Excerpt(body[from:to], near, shift(m)))
+}
+
+func reasons(m detectors.Match) []string {
+	var all []string
+	for _, signal := range m.Signals {
+		reason := cmp.Or(signal.Detail, signal.Name)
+		if signal.Words != "" {
+			reason += " “" + shorten(signal.Words, 200) + "”"
+		}
+		all = append(all, printable(reason))
+	}
+	return all
+}
+
+// A position is a place in a text. Its column is 0 on a line that began before the text did.
+type position struct{ offset, line, column int }
+
+func startOf(text connect.Text) position {
+	at := position{offset: text.From, line: text.Line}
+	if text.From == 0 || text.Body[text.From-1] == '\n' {
+		at.column = 1
+	}
+	return at
+}
+
+// advance moves forward to offset, so that placing every match of a text reads it once.
+func (p position) advance(body string, offset int) position {
+	passed := body[p.offset:offset]
+	if breaks := strings.Count(passed, "\n"); breaks > 0 {
+		p.line, p.column = p.line+breaks, 1
+		passed = passed[strings.LastIndexByte(passed, '\n')+1:]
+	}
+	if p.column > 0 {
+		p.column += utf8.RuneCountInString(passed)
+	}
+	p.offset = offset
+	return p
+}
