@@ -11,6 +11,7 @@ CREATE TABLE tenants (
   name TEXT NOT NULL UNIQUE,
   settings TEXT NOT NULL,
   policy_revision BIGINT NOT NULL,
+  compared_version_id BIGINT NOT NULL,
   created_at BIGINT NOT NULL
 );
 
@@ -35,6 +36,7 @@ CREATE TABLE entries (
   latest_number BIGINT NOT NULL,
   current_version_id BIGINT NOT NULL,
   quarantined BOOLEAN NOT NULL,
+  contested BOOLEAN NOT NULL,
   recall_count BIGINT NOT NULL,
   outcome_count BIGINT NOT NULL,
   created_at BIGINT NOT NULL,

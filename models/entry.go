@@ -1,6 +1,12 @@
 package models
 
-import "gorm.io/gorm"
+import (
+	"strconv"
+	"strings"
+
+	"github.com/cespare/xxhash/v2"
+	"gorm.io/gorm"
+)
 
 // RemediationAgent writes quarantines and reverts. No caller can write under this name.
 const RemediationAgent = "security-remediation"
@@ -26,6 +32,15 @@ type Address struct {
 	Key        string
 }
 
+// String is the same for equal addresses only. Stored keyed hashes depend on it.
+func (a Address) String() string {
+	number := strconv.FormatInt
+	return strings.Join([]string{number(a.TenantID, 10), number(a.NamespaceID, 10), number(a.Generation, 10), a.UserPartition, a.EntityPath, a.Key}, "\x00")
+}
+
+// Lock is the lock that a change to the entry or its findings holds.
+func (a Address) Lock() int64 { return int64(xxhash.Sum64String(a.String())) }
+
 // An Entry is one remembered thing. Its values are its versions.
 type Entry struct {
 	ID int64
@@ -38,10 +53,13 @@ type Entry struct {
 	// CurrentVersionID is what agents get: the last admitted version, or 0 for none.
 	CurrentVersionID int64
 	Quarantined      bool
-	RecallCount      int64
-	OutcomeCount     int64
-	CreatedAt        Time `gorm:"autoCreateTime:false"`
-	UpdatedAt        Time `gorm:"autoUpdateTime:false"`
+	// Contested is set once the entry is no longer one known author's alone, so that a write must
+	// be judged against its history.
+	Contested    bool
+	RecallCount  int64
+	OutcomeCount int64
+	CreatedAt    Time `gorm:"autoCreateTime:false"`
+	UpdatedAt    Time `gorm:"autoUpdateTime:false"`
 }
 
 // VersionState says who may see a version. Agents see only admitted ones.

@@ -20,8 +20,14 @@ type Tenant struct {
 	Settings string
 	// PolicyRevision advances with each change to the settings, rules or allowlist.
 	PolicyRevision int64
-	CreatedAt      Time `gorm:"autoCreateTime:false"`
+	// ComparedVersionID is the last version whose entity path was searched for contradictions.
+	ComparedVersionID int64
+	CreatedAt         Time `gorm:"autoCreateTime:false"`
 }
+
+// TenantLock is the lock that every change to a tenant's memory shares. A change of policy or a
+// purge takes it whole, so that no write is half-way through.
+func TenantLock(tenantID int64) int64 { return 0x74656e<<32 + tenantID }
 
 // A Namespace is one body of memory. Clearing it advances its generation.
 type Namespace struct {

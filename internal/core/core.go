@@ -6,9 +6,11 @@ import (
 	"errors"
 
 	"github.com/mnemowatch/mnemowatch/internal/database"
+	"github.com/mnemowatch/mnemowatch/internal/findings"
 	"github.com/mnemowatch/mnemowatch/internal/jobs"
 	"github.com/mnemowatch/mnemowatch/internal/keys"
 	"github.com/mnemowatch/mnemowatch/internal/limits"
+	"github.com/mnemowatch/mnemowatch/internal/policy"
 	"github.com/mnemowatch/mnemowatch/models"
 	"github.com/mnemowatch/mnemowatch/rbac"
 )
@@ -19,6 +21,9 @@ type Core struct {
 	Keys   *keys.Ring
 	Jobs   *jobs.Queue
 	Limits limits.Limits
+
+	Policies *policy.Service
+	Findings *findings.Service
 }
 
 // Open opens the store, making it if it is new.
@@ -27,7 +32,7 @@ func Open(ctx context.Context, store database.Config, bounds limits.Limits) (*Co
 	if err != nil {
 		return nil, err
 	}
-	c := &Core{DB: db, Limits: bounds}
+	c := &Core{DB: db, Limits: bounds, Policies: policy.New(db), Findings: &findings.Service{}}
 	if c.Keys, err = keys.Open(ctx, db, store.Dir); err == nil {
 		c.Jobs, err = jobs.New(db)
 	}

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
+	"sync"
 
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/jackc/pgx/v5/stdlib"
@@ -44,6 +45,8 @@ type DB struct {
 	reader   *sql.DB
 	listener *pgxpool.Pool
 	orm      *gorm.DB
+
+	readerStatements, writerStatements sync.Map
 }
 
 // Open opens the store and brings its schema up to date.

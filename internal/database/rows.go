@@ -102,11 +102,22 @@ func Insert[T any](tx *Tx, rows []*T, onConflict string) error {
 	for _, row := range rows {
 		value := reflect.ValueOf(row).Elem()
 		for _, field := range fields {
-			values = append(values, value.FieldByIndex(field).Interface())
+			values = append(values, plain(value.FieldByIndex(field)))
 		}
 	}
 	tuple := "(?" + strings.Repeat(", ?", len(columns)-1) + ")"
 	return tx.InsertValues("INSERT INTO "+model.table+" ("+strings.Join(columns, ", ")+")", tuple, onConflict, values)
+}
+
+// plain unwraps named numbers and strings, which database/sql is slow to convert.
+func plain(field reflect.Value) any {
+	switch field.Kind() {
+	case reflect.Int, reflect.Int64:
+		return field.Int()
+	case reflect.String:
+		return field.String()
+	}
+	return field.Interface()
 }
 
 // Overwriting is the onConflict clause that updates the given columns of a row with the same id.
@@ -144,16 +155,8 @@ func (tx *Tx) InsertValues(insert, tuple, suffix string, values []any) error {
 }
 
 func (tx *Tx) execEach(statement string, width int, values []any) error {
-	if len(values) == 0 {
-		return nil
-	}
-	prepared, err := tx.SQL.PrepareContext(tx.Context(), statement)
-	if err != nil {
-		return err
-	}
-	defer prepared.Close()
 	for row := range slices.Chunk(values, width) {
-		if _, err := prepared.ExecContext(tx.Context(), row...); err != nil {
+		if err := tx.Run(statement, row...); err != nil {
 			return err
 		}
 	}

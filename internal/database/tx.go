@@ -20,7 +20,9 @@ type Tx struct {
 	// Now is the time of everything that the transaction does.
 	Now models.Time
 
-	committed []func()
+	db         *DB
+	statements map[string]*sql.Stmt
+	committed  []func()
 }
 
 // Context is the context that the transaction runs under.
@@ -52,7 +54,7 @@ func (db *DB) writeOnce(ctx context.Context, work func(*Tx) error) error {
 		return err
 	}
 	defer func() { _ = begun.Rollback() }()
-	tx := &Tx{DB: db.orm.WithContext(ctx), SQL: begun, Postgres: db.Postgres, Now: models.Now()}
+	tx := &Tx{DB: db.orm.WithContext(ctx), SQL: begun, Postgres: db.Postgres, Now: models.Now(), db: db, statements: map[string]*sql.Stmt{}}
 	tx.Statement.ConnPool = begun
 	if err := work(tx); err != nil {
 		return err
@@ -68,12 +70,21 @@ func (db *DB) writeOnce(ctx context.Context, work func(*Tx) error) error {
 
 // Lock holds the given keys until the transaction ends. SQLite's one writer already holds them all.
 func (tx *Tx) Lock(keys ...int64) error {
-	if !tx.Postgres {
+	return tx.advise("pg_advisory_xact_lock", keys)
+}
+
+// Share holds the given keys against Lock, but not against others who share them.
+func (tx *Tx) Share(keys ...int64) error {
+	return tx.advise("pg_advisory_xact_lock_shared", keys)
+}
+
+func (tx *Tx) advise(function string, keys []int64) error {
+	if !tx.Postgres || len(keys) == 0 {
 		return nil
 	}
 	// One order for everyone, so that two transactions never wait for each other.
 	keys = slices.Compact(slices.Sorted(slices.Values(keys)))
-	_, err := tx.SQL.ExecContext(tx.Context(), "SELECT pg_advisory_xact_lock(key) FROM unnest($1::bigint[]) AS key", keys)
+	_, err := tx.SQL.ExecContext(tx.Context(), "SELECT "+function+"(key) FROM unnest($1::bigint[]) AS key", keys)
 	return err
 }
 
@@ -87,8 +98,8 @@ func (tx *Tx) NextIDs(table string, count int) (ids []int64, err error) {
 		return ids, err
 	}
 	var last int64
-	err = tx.SQL.QueryRowContext(tx.Context(), "SELECT seq FROM sqlite_sequence WHERE name = ?", table).Scan(&last)
-	if err != nil && !errors.Is(err, sql.ErrNoRows) {
+	err = tx.Reader().Each("SELECT seq FROM sqlite_sequence WHERE name = ?", []any{table}, func(row *sql.Rows) error { return row.Scan(&last) })
+	if err != nil {
 		return nil, err
 	}
 	for range count {
