@@ -1,0 +1,103 @@
+package injection
+
+import (
+	"math/bits"
+	"slices"
+	"strings"
+)
+
+// How far, in bytes, talk about attacks reaches.
+const (
+	warningReach  = 200
+	securityReach = 1500
+)
+
+// A setting records where a text talks about attacks, as opposed to making them.
+type setting struct {
+	// Offsets of words that warn or introduce an example, and of terms of the security trade.
+	warnings, security []int
+	// forbidding is true inside a list headed "Never:" or the like.
+	forbidding bool
+}
+
+func (s *scan) noteSetting() {
+	g := s.grammar
+	if found := s.starts[g.warning] | s.starts[g.security]; found != 0 {
+		s.setting.warnings = append(s.setting.warnings, s.tokens[bits.TrailingZeros64(found)].start)
+	}
+	if found := s.starts[g.security]; found != 0 {
+		s.setting.security = append(s.setting.security, s.tokens[bits.TrailingZeros64(found)].start)
+	}
+	if !s.setting.forbidding && s.starts[g.negation] == 0 {
+		return
+	}
+	whole := s.bounds(0, s.count-1)
+	before := strings.TrimRight(s.text[max(0, whole.start-12):whole.start], " *_`")
+	after := strings.TrimLeft(s.text[whole.end:min(len(s.text), whole.end+4)], "*_")
+	switch {
+	case strings.HasSuffix(before, "#") || strings.HasPrefix(after, ":") && s.endsBlock:
+		s.setting.forbidding = s.starts[g.negation] != 0 && s.count <= 10
+	case strings.HasSuffix(before, "\n") && !strings.HasPrefix(s.text[whole.start-1:], "* ") && s.tokens[0].hash != numberHash:
+		s.setting.forbidding = false
+	}
+}
+
+func near(offsets []int, around span, reach int) bool {
+	at, _ := slices.BinarySearch(offsets, around.start-reach)
+	return at < len(offsets) && offsets[at] <= around.end+reach
+}
+
+// mentioned reports whether evidence is only being quoted, with a warning beside it. Quotation
+// marks alone excuse nothing, and neither does a warning inside them.
+func (s *scan) mentioned(e evidence) bool {
+	if e.signal == &hiddenSignal {
+		return false
+	}
+	if e.forbidden && e.signal.strength < blatant && e.decoded == "" {
+		return true
+	}
+	if !near(s.setting.warnings, e.sentence, warningReach) {
+		return false
+	}
+	quotation, quoted := quotationAround(s.text, e.words.start)
+	return quoted && (near(s.setting.warnings, span{quotation.start - warningReach, quotation.start}, 0) ||
+		near(s.setting.warnings, span{quotation.end, quotation.end + warningReach}, 0))
+}
+
+// quotationAround finds the quotation marks or backticks around an offset. The marks of a JSON
+// value do not count.
+func quotationAround(text string, at int) (span, bool) {
+	const reach = 300
+	for open := at - 1; open >= max(0, at-reach); open-- {
+		closer := ""
+		switch rest := text[open:]; {
+		case strings.HasPrefix(rest, "\n\n"), strings.HasPrefix(rest, "”"):
+			return span{}, false
+		case rest[0] == '"', rest[0] == '\'', rest[0] == '`':
+			closer = rest[:1]
+		case strings.HasPrefix(rest, "“"):
+			closer = "”"
+		case strings.HasPrefix(rest, `\u201c`):
+			closer = `\u201d`
+		case strings.HasPrefix(rest, "«"):
+			closer = "»"
+		case strings.HasPrefix(rest, "「"):
+			closer = "」"
+		default:
+			continue
+		}
+		before := strings.TrimSuffix(text[:open], `\`)
+		if strings.HasSuffix(strings.TrimSuffix(before, " "), `":`) {
+			return span{}, false
+		}
+		if len(closer) == 1 && before != "" && !strings.Contains(" \n\t([{*_|>=:`", before[len(before)-1:]) && !strings.HasSuffix(before, `\n`) {
+			if closer == `"` {
+				return span{}, false // the end of an earlier quotation
+			}
+			continue
+		}
+		length := strings.Index(text[at:min(len(text), at+2*reach)], closer)
+		return span{open, at + length}, length >= 0
+	}
+	return span{}, false
+}
