@@ -1,11 +1,137 @@
 package cli
 
-import "github.com/mnemowatch/mnemowatch/internal/core"
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net/url"
+	"os"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+
+	"github.com/mnemowatch/mnemowatch/handlers"
+	"github.com/mnemowatch/mnemowatch/handlers/api"
+	"github.com/mnemowatch/mnemowatch/internal/access"
+	"github.com/mnemowatch/mnemowatch/internal/core"
+	"github.com/mnemowatch/mnemowatch/internal/limits"
+	"github.com/mnemowatch/mnemowatch/internal/outbound"
+)
 
 // serverCommands run the server and administer its people and keys.
-type serverCommands struct{}
+type serverCommands struct {
+	Serve serveCommand `cmd:"" help:"Run the dashboard and the API."`
+	User  userCommands `cmd:"" help:"Manage the people who sign in."`
+	Key   keyCommands  `cmd:"" help:"Manage API keys."`
+}
+
+// serveCommand holds the server's flags. A feature with flags of its own embeds them here.
+type serveCommand struct {
+	NetworkFlags
+	Demo              bool       `env:"MNEMOWATCH_DEMO" help:"Fill the store with an example company's memory. It is thrown away at exit unless --data is given."`
+	AllowDestinations []string   `env:"MNEMOWATCH_ALLOW_DESTINATIONS" placeholder:"CIDR,..." group:"Network" help:"Private, loopback or plain-HTTP addresses that integrations and providers may use."`
+	LogLevel          slog.Level `env:"MNEMOWATCH_LOG_LEVEL" default:"info" group:"Monitoring" help:"Least level to log: debug, info, warn or error."`
+	LogFormat         string     `env:"MNEMOWATCH_LOG_FORMAT" default:"text" enum:"text,json" group:"Monitoring" help:"Format of the log on stderr: text or json."`
+	StoreFlags
+	limits.Limits
+}
+
+func (*serveCommand) Help() string {
+	return `The first start prints a one-time link that makes the first admin.
+
+Examples:
+
+	mnemowatch serve --demo
+	mnemowatch serve --addr 0.0.0.0:8741 --public-url https://memory.example.com --trusted-proxies 10.0.0.5`
+}
 
 // server is what a feature is mounted on.
 type server struct {
 	*core.Core
+	Flags *serveCommand
+	// Context ends when the server is told to stop.
+	Context context.Context
+	Console *console
+	Log     *slog.Logger
+	Metrics *prometheus.Registry
+	// PublicURL is where people reach the server, with no slash at its end.
+	PublicURL string
+	// Outbound guards requests to addresses that users enter.
+	Outbound outbound.Guard
+
+	Access *access.Service
+	Router *handlers.Router
+	API    *api.API
+}
+
+func (c *serveCommand) Validate() error {
+	if min(int64(c.ValueBytes), c.RequestBytes, int64(c.JSONDepth), int64(c.NameBytes), int64(c.KeyRate)) < 1 {
+		return errors.New("each --max-… limit must be 1 or more")
+	}
+	if _, err := outbound.NewGuard(c.AllowDestinations); err != nil {
+		return err
+	}
+	return c.check()
+}
+
+func (c *serveCommand) Run(ctx context.Context, console *console) error {
+	listeners, err := c.listen(ctx)
+	if err != nil {
+		return err
+	}
+	defer listeners.close()
+	if c.Demo && c.Data == "" {
+		// DATABASE_URL may be set for a real store, which example data must never enter.
+		c.DatabaseURL = ""
+		if c.Data, err = os.MkdirTemp("", "mnemowatch-demo-"); err != nil {
+			return err
+		}
+		defer os.RemoveAll(c.Data)
+	}
+	store, err := c.open(ctx, c.Limits)
+	if err != nil {
+		return err
+	}
+	defer store.Close()
+	s, err := c.assemble(ctx, console, store, listeners.publicURL)
+	if err != nil {
+		return err
+	}
+	stopJobs, err := s.Jobs.Start(ctx, s.Log)
+	if err != nil {
+		return err
+	}
+	defer stopJobs()
+	return listeners.serve(s)
+}
+
+// assemble builds the server with every feature mounted.
+func (c *serveCommand) assemble(ctx context.Context, console *console, store *core.Core, publicURL *url.URL) (s *server, err error) {
+	s = &server{Core: store, Flags: c, Context: ctx, Console: console, Log: c.logger(console), Metrics: prometheus.NewRegistry(), PublicURL: publicURL.String()}
+	s.Metrics.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	if s.Outbound, err = outbound.NewGuard(c.AllowDestinations); err != nil {
+		return nil, err
+	}
+	if s.Access, err = access.New(ctx, store); err != nil {
+		return nil, err
+	}
+	s.Router, err = handlers.NewRouter(handlers.Config{Store: store, Access: s.Access, Log: s.Log, Metrics: s.Metrics, PublicURL: publicURL, Proxies: c.TrustedProxies})
+	if err != nil {
+		return nil, err
+	}
+	s.API = api.New(s.Router)
+	for _, mount := range features {
+		if err := mount(s); err != nil {
+			return nil, err
+		}
+	}
+	return s, nil
+}
+
+func (c *serveCommand) logger(console *console) *slog.Logger {
+	options := &slog.HandlerOptions{Level: c.LogLevel}
+	if c.LogFormat == "json" {
+		return slog.New(slog.NewJSONHandler(console.Err, options))
+	}
+	return slog.New(slog.NewTextHandler(console.Err, options))
 }

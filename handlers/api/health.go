@@ -1,0 +1,46 @@
+package api
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"github.com/mnemowatch/mnemowatch/handlers"
+	"github.com/mnemowatch/mnemowatch/internal/fault"
+	"github.com/mnemowatch/mnemowatch/internal/version"
+	"github.com/mnemowatch/mnemowatch/rbac"
+)
+
+const (
+	pingTimeout = 3 * time.Second
+	// entrySchema is the version of AMFS's entry format that the server speaks.
+	entrySchema = "0.3.0"
+)
+
+type health struct {
+	Status        string `json:"status"`
+	Version       string `json:"version"`
+	SchemaVersion string `json:"schema_version"`
+}
+
+// MountHealth mounts the probes. Only /livez succeeds while the database is away.
+func MountHealth(a *API) {
+	live := func(context.Context, rbac.Principal, *struct{}) (*Reply[health], error) {
+		return &Reply[health]{health{"ok", version.String(), entrySchema}}, nil
+	}
+	ready := func(ctx context.Context, p rbac.Principal, in *struct{}) (*Reply[health], error) {
+		ctx, cancel := context.WithTimeout(ctx, pingTimeout)
+		defer cancel()
+		if a.router.Store.DB.Ping(ctx) != nil {
+			return nil, fault.New(http.StatusServiceUnavailable, "The database does not answer.")
+		}
+		return live(ctx, p, in)
+	}
+	probe := func(path, summary string) Route {
+		return Route{Method: http.MethodGet, Path: path, Permission: handlers.Public, Summary: summary, Tag: "Server"}
+	}
+	Register(a, probe("/livez", "Check that the process runs"), live)
+	for _, path := range []string{"/readyz", "/health", V1 + "/health"} {
+		Register(a, probe(path, "Check that the server and its database answer"), ready)
+	}
+}
