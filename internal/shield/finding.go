@@ -1,9 +1,12 @@
 package shield
 
 import (
+	"cmp"
 	"strconv"
+	"strings"
 
 	"github.com/mnemowatch/mnemowatch/detectors"
+	"github.com/mnemowatch/mnemowatch/detectors/engine"
 )
 
 // A Finding is one problem in a file. Nothing in it is secret, and nothing can steer a terminal.
@@ -43,17 +46,34 @@ func (f Finding) kind() string {
 
 func (f Finding) place() string { return f.Path + ":" + strconv.Itoa(f.Line) }
 
-// label is the finding's title, with whatever its place does not say.
-func (f Finding) label() string {
-	label := f.Title
-	if f.more > 0 {
-		label += " (and " + strconv.Itoa(f.more) + " more in this file)"
-	}
+// detail says what the finding's place does not.
+func (f Finding) detail() string {
+	var details []string
 	if f.Part != "" {
-		label += " in " + f.Part
+		details = append(details, f.Part)
 	}
 	if f.Deleted {
-		label += " (deleted, but still on disk)"
+		details = append(details, "deleted, but still on disk")
 	}
-	return label
+	if f.more > 0 {
+		details = append(details, number(f.more)+" more in this file")
+	}
+	return strings.Join(details, "; ")
+}
+
+func (f Finding) label() string {
+	if detail := f.detail(); detail != "" {
+		return f.Title + " (" + detail + ")"
+	}
+	return f.Title
+}
+
+func title(matchType string) string {
+	info, _ := engine.Describe(matchType)
+	return printable(cmp.Or(info.Title, matchType))
+}
+
+func (f Finding) advice() string {
+	info, _ := engine.Describe(f.Type)
+	return cmp.Or(info.Advice, "Read the line, and remove or correct it if it does not belong in memory.")
 }

@@ -67,12 +67,11 @@ func (in *inspector) findings(text connect.Text, matches, hidden []detectors.Mat
 			hidden = hidden[1:]
 		}
 		end := at.advance(text.Body, max(m.Start, m.Start+len(strings.TrimRight(text.Body[m.Start:m.End], "\r\n"))))
-		info, _ := engine.Describe(m.Type)
 		found = append(found, Finding{
 			Path: path, Part: part, Deleted: text.Deleted,
 			Line: at.line, EndLine: end.line, Column: at.column, EndColumn: end.column,
 			Category: m.Category, Type: m.Type, Severity: m.Severity, Verification: m.Verification,
-			Title: printable(cmp.Or(info.Title, m.Type)), Excerpt: in.excerpt(text.Body, hidden, m), Reasons: reasons(m),
+			Title: title(m.Type), Excerpt: in.excerpt(text.Body, hidden, m), Reasons: reasons(m),
 		})
 		if last := &found[len(found)-1]; at.column == 0 {
 			last.EndColumn = 0

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/mnemowatch/mnemowatch/detectors"
 	"github.com/mnemowatch/mnemowatch/internal/connect"
@@ -47,12 +48,16 @@ func (c *Coverage) note(skip connect.Skip, message string, watch Watch) {
 
 // A Summary is the outcome of a scan.
 type Summary struct {
+	Started time.Time
 	Coverage
 	// BySeverity counts the findings.
 	BySeverity [detectors.Critical + 1]int
 	// FlaggedLines counts the lines on which a finding starts.
 	FlaggedLines int
 }
+
+// CleanLines counts the lines with no finding.
+func (s Summary) CleanLines() int { return max(0, s.Lines-s.FlaggedLines) }
 
 // AtLeast counts the findings of a severity or worse.
 func (s Summary) AtLeast(severity detectors.Severity) (count int) {
@@ -67,19 +72,15 @@ type Scan struct {
 	Paths []string
 	// Only limits the scan to some categories.
 	Only []detectors.Category
-	// Exclude lists files to leave out, such as the scan's own report.
-	Exclude []string
 	Watch
+
+	// ownFiles are the real paths of the scan's report, which is left out.
+	ownFiles []string
 }
 
 // Run passes each finding to found: in the order of the files, then those that span files.
 func (s Scan) Run(ctx context.Context, found func(Finding) error) (Summary, error) {
-	job := &scanJob{Scan: s, inspector: newInspector(s.Only), found: found}
-	for _, path := range s.Exclude {
-		if real, err := connect.RealPath(path); err == nil {
-			job.excluded = append(job.excluded, real)
-		}
-	}
+	job := &scanJob{Scan: s, inspector: newInspector(s.Only), found: found, summary: Summary{Started: time.Now().UTC()}}
 	err := run(ctx, s.Paths, job, s.Progress)
 	return job.summary, err
 }
@@ -87,13 +88,12 @@ func (s Scan) Run(ctx context.Context, found func(Finding) error) (Summary, erro
 type scanJob struct {
 	Scan
 	*inspector
-	excluded []string
 	found    func(Finding) error
 	summary  Summary
 	previous Finding
 }
 
-func (j *scanJob) exclude(realPath string, _ bool) bool { return slices.Contains(j.excluded, realPath) }
+func (j *scanJob) exclude(realPath string, _ bool) bool { return slices.Contains(j.ownFiles, realPath) }
 
 func (j *scanJob) begin(connect.File) step {
 	return func() error {
