@@ -20,7 +20,22 @@ type File struct {
 	Root    string
 	Size    int64
 	ModTime time.Time
+
+	// address is the URL with its credentials.
+	address string
+	// content is set for a file that is not on disk.
+	content []byte
+	// expansion, if set, replaces the usual bound on what the file may expand to.
+	expansion int64
 }
+
+// Bytes makes a File of content that is in memory, which may expand to at most limit bytes.
+func Bytes(name string, content []byte, modified time.Time, limit int64) File {
+	return File{Path: name, Root: name, Size: int64(len(content)), ModTime: modified, content: append([]byte{}, content...), expansion: limit}
+}
+
+// Remote reports whether the File is a store behind a URL.
+func (f File) Remote() bool { return f.address != "" }
 
 // A Text is a stretch of a file's text, as UTF-8. Its strings may be kept.
 type Text struct {
@@ -55,7 +70,8 @@ type SkipKind string
 const (
 	Missing    SkipKind = "missing"
 	Unreadable SkipKind = "unreadable"
-	Binary     SkipKind = "binary"
+	// Binary content has no readable text, so it was not scanned.
+	Binary SkipKind = "binary"
 	// Special is a pipe, a device, a socket or a link that leads nowhere new.
 	Special SkipKind = "special"
 	// Torn text is not the JSON that its neighbours are. It is still read, as plain text.

@@ -67,6 +67,10 @@ func resolve(path string) (real string, info fs.FileInfo, err error) {
 }
 
 func (w *walk) given(path string) error {
+	if IsURL(path) {
+		shown := ShownURL(path)
+		return w.visit(File{Path: shown, Root: shown, address: path})
+	}
 	real, info, err := resolve(path)
 	switch {
 	case err != nil:
@@ -123,6 +127,9 @@ func (w *walk) list(dir node) error {
 	for _, entry := range entries {
 		child := node{root: dir.root, path: filepath.Join(dir.path, entry.Name()), real: filepath.Join(dir.real, entry.Name())}
 		if entry.IsDir() && entry.Name() == ".git" {
+			continue
+		}
+		if isSQLiteSidecar(child.path) {
 			continue
 		}
 		if entry.Type()&fs.ModeSymlink != 0 {
