@@ -26,6 +26,10 @@ type Match struct {
 
 	// Signals say why the match fired.
 	Signals []Signal
+
+	// Nearby is the secrets and personal data that the match's excerpt could show, whether or not
+	// their categories were asked for. The engine sets it for Excerpt.
+	Nearby []Match
 }
 
 // A Signal is one reason for a match.

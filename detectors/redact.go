@@ -1,6 +1,7 @@
 package detectors
 
 import (
+	"slices"
 	"strings"
 	"unicode/utf8"
 )
@@ -15,6 +16,11 @@ func Mask(matchType, id string) string {
 
 // MaskSensitive is the usual argument to Redact: it masks secrets and high-severity personal data.
 func MaskSensitive(m Match) (string, bool) { return Mask(m.Type, ""), m.Sensitive() }
+
+// MaskPrivate masks secrets and all personal data, as text shown to people must.
+func MaskPrivate(m Match) (string, bool) {
+	return Mask(m.Type, ""), m.Category == Secret || m.Category == PII
+}
 
 // Redact replaces each match for which mask returns true. The matches must be ordered by Start.
 func Redact(text string, matches []Match, mask func(Match) (string, bool)) string {
@@ -44,10 +50,16 @@ func redactRange(text string, from, to int, matches []Match, mask func(Match) (s
 	return out.String()
 }
 
+const (
+	context, longest = 48, 240
+
+	// ExcerptReach is how far from a match's Start its excerpt can go.
+	ExcerptReach = longest + context + utf8.UTFMax
+)
+
 // Excerpt is one short line showing m in its context. Every secret and all personal data among
-// matches, which must be all of text's and ordered by Start, is masked.
+// m.Nearby and matches, which must be all of text's and ordered by Start, is masked.
 func Excerpt(text string, matches []Match, m Match) string {
-	const context, longest = 48, 240
 	from, to := max(0, m.Start-context), min(len(text), min(m.End, m.Start+longest)+context)
 	for from > 0 && !utf8.RuneStart(text[from]) {
 		from--
@@ -55,8 +67,16 @@ func Excerpt(text string, matches []Match, m Match) string {
 	for to < len(text) && !utf8.RuneStart(text[to]) {
 		to++
 	}
-	shown := redactRange(text, from, to, matches, func(m Match) (string, bool) {
-		return Mask(m.Type, ""), m.Category == Secret || m.Category == PII
-	})
+	hidden := slices.Clone(m.Nearby)
+	for _, other := range matches {
+		if other.Start >= to {
+			break
+		}
+		if other.End > from {
+			hidden = append(hidden, other)
+		}
+	}
+	slices.SortStableFunc(hidden, func(a, b Match) int { return a.Start - b.Start })
+	shown := redactRange(text, from, to, hidden, MaskPrivate)
 	return strings.Join(strings.Fields(strings.ToValidUTF8(strings.ReplaceAll(shown, "\x00", "␀"), "\uFFFD")), " ")
 }

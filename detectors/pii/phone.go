@@ -1,0 +1,48 @@
+package pii
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/mnemowatch/mnemowatch/detectors/internal/ascii"
+)
+
+// phoneShapes are written for nothing but phone numbers.
+var phoneShapes = []string{"999) 999-9999", "999)999-9999", "999) 999 9999", "999-999-9999", "999.999.9999", "9-999-999-9999", "9 (999) 999-9999", "999-999-999-9999"}
+
+var phoneWords = []string{"phone", "tel:", "tel.", "tel ", "telephon", "telefon", "téléphone", "teléfono", "mobile", "cell", "fax", "call me", "call us", "call him", "call her",
+	"call them", "whatsapp", "sms", "text me", "reach me", "contact", "my number", "电话", "手机", "電話", "телефон"}
+
+func (s *scan) readPhone(n number) bool {
+	if len(n.digits) < 7 || len(n.digits) > 15 || strings.Count(n.digits, n.digits[len(n.digits)-1:]) >= len(n.digits)-1 {
+		return false
+	}
+	start, opened, closed := n.start, strings.IndexByte(n.shape, '('), strings.IndexByte(n.shape, ')')
+	if closed >= 0 && opened < 0 {
+		if start--; ascii.At(s.text, start) != '(' {
+			return false
+		}
+	} else if opened > closed {
+		return false
+	}
+	international := ascii.At(s.text, start-1) == '+' && !ascii.IsAlnum(s.before(start-1))
+	switch {
+	case international:
+		start--
+		if len(n.digits) < 9 || n.digits[0] == '0' || strings.Count(n.shape, ".") == 1 && n.shape[1] != '.' {
+			return false
+		}
+	case isDate(n.shape) || strings.Count(n.shape, ".") == 1 || s.namedAsSomethingElse(n):
+		return false
+	case slices.Contains(phoneShapes, n.shape):
+	case !s.wordsNear(n.start, n.end, phoneWords...):
+		return false
+	}
+	s.report(&phone, start, n.end, n.digits, false, formatSignal)
+	return true
+}
+
+func isDate(shape string) bool {
+	shape = strings.ReplaceAll(shape, ".", "-")
+	return strings.HasPrefix(shape+" ", "9999-99-99 ") || strings.HasPrefix(shape+" ", "99-99-9999 ")
+}

@@ -1,0 +1,93 @@
+package secret
+
+import (
+	"encoding/base64"
+	"encoding/hex"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/mnemowatch/mnemowatch/detectors"
+	"github.com/mnemowatch/mnemowatch/detectors/internal/ascii"
+)
+
+var (
+	anyBase64Bytes = ascii.Alnum("+/-_")
+	paddingBytes   = ascii.Of("=")
+	toPlainBase64  = strings.NewReplacer("-", "+", "_", "/", "\n", "", "\r", "", " ", "", "\t", "")
+	indentBytes    = ascii.Of("\r\n \t")
+)
+
+// readEncoded looks inside the base64 and hex in a run, and reports whether any of it was text.
+func (s *scan) readEncoded(start, end int) (wasText bool) {
+	if s.depth == deepest {
+		return false
+	}
+	wasText = s.base64Read > start
+	// A blob may follow a path or a prefix, whose "/" or "_" belongs to only one of the alphabets.
+	for _, alphabet := range [...]*ascii.Class{anyBase64Bytes, base64Bytes, plainTokenBytes} {
+		for from, to := alphabet.NextRun(s.text[:end], max(start, s.base64Read), shortestRun); from >= 0; from, to = alphabet.NextRun(s.text[:end], to, shortestRun) {
+			wasText = s.readBlob(from, to) || wasText
+		}
+	}
+	return wasText
+}
+
+func (s *scan) readBlob(start, end int) bool {
+	var head [12]byte
+	opening := s.text[start : start+shortestRun]
+	if n, err := hex.Decode(head[:], []byte(opening)); err == nil && isText(head[:n]) {
+		end = hexBytes.End(s.text, start)
+		decoded, _ := hex.DecodeString(s.text[start:end]) // An odd last digit loses nothing before it.
+		return s.readDecoded(string(decoded), start, end, "hex")
+	}
+	if n, err := base64.RawStdEncoding.Decode(head[:], []byte(toPlainBase64.Replace(opening))); err != nil || !isText(head[:n]) {
+		return false
+	}
+	end = wrappedEnd(s.text, start, end)
+	decoded, _ := base64.RawStdEncoding.DecodeString(toPlainBase64.Replace(s.text[start:end])) // A cut blob still gives its start.
+	return s.readDecoded(string(decoded), start, paddingBytes.End(s.text, end), "base64")
+}
+
+// wrappedEnd follows base64 that is wrapped over lines to its last one.
+func wrappedEnd(text string, start, end int) int {
+	width := end - start
+	for width >= 60 && width%4 == 0 && end-start == width && (ascii.At(text, end) == '\n' || ascii.At(text, end) == '\r') {
+		start = indentBytes.End(text, end)
+		next := anyBase64Bytes.End(text, start)
+		if after := ascii.At(text, next); next == start || after == ' ' || after == ':' {
+			break
+		}
+		end = next
+	}
+	return end
+}
+
+// readDecoded scans what text[start:end] decodes to. Its secrets share the whole blob between them,
+// because a remnant of it could be decoded.
+func (s *scan) readDecoded(decoded string, start, end int, encoding string) bool {
+	s.base64Read = end
+	inner := detect(decoded, s.depth+1)
+	from := start
+	for i, m := range inner {
+		to := end
+		if i+1 < len(inner) {
+			to = start + int(int64(end-start)*int64(inner[i+1].Start)/int64(len(decoded)))
+		}
+		m.Start, m.End, from = from, to, to
+		m.Signals = append(m.Signals, detectors.Signal{Name: "encoded", Detail: "It is encoded as " + encoding + "."})
+		s.matches = append(s.matches, m)
+	}
+	return true
+}
+
+// isText reports whether bytes could open a text in UTF-8, or in UTF-16 with only Latin letters.
+func isText(opening []byte) bool {
+	for i := 0; i < len(opening) && utf8.FullRune(opening[i:]); {
+		r, size := utf8.DecodeRune(opening[i:])
+		if r == utf8.RuneError || r < ' ' && r != '\n' && r != '\r' && r != '\t' && (r != 0 || i%2 == 0) {
+			return false
+		}
+		i += size
+	}
+	return true
+}
