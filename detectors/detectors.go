@@ -27,8 +27,9 @@ type Match struct {
 	// Signals say why the match fired.
 	Signals []Signal
 
-	// Nearby is the secrets and personal data that the match's excerpt could show, whether or not
-	// their categories were asked for. The engine sets it for Excerpt.
+	// Nearby is the secrets and personal data that the match's excerpt could show, but whose
+	// categories were not asked for. The engine sets it for Excerpt. Its offsets count from Start,
+	// so they hold when the match is moved.
 	Nearby []Match
 }
 

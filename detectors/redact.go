@@ -67,7 +67,11 @@ func Excerpt(text string, matches []Match, m Match) string {
 	for to < len(text) && !utf8.RuneStart(text[to]) {
 		to++
 	}
-	hidden := slices.Clone(m.Nearby)
+	var hidden []Match
+	for _, other := range m.Nearby {
+		other.Start, other.End = other.Start+m.Start, other.End+m.Start
+		hidden = append(hidden, other)
+	}
 	for _, other := range matches {
 		if other.Start >= to {
 			break

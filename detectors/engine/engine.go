@@ -62,7 +62,7 @@ func (e *Engine) Scan(text string) []detectors.Match {
 	private := merge(secrets, personal)
 	matches := make([]detectors.Match, 0, len(private)+len(passages))
 	for _, m := range private {
-		if m.Category == detectors.Secret && e.secrets || m.Category == detectors.PII && e.personal {
+		if e.reports(m) {
 			matches = append(matches, m)
 		}
 	}
@@ -76,9 +76,18 @@ func (e *Engine) Scan(text string) []detectors.Match {
 	}
 	overlap.Sort(matches)
 	for i, m := range matches {
-		matches[i].Nearby = within(private, m.Start-detectors.ExcerptReach, m.Start+detectors.ExcerptReach)
+		for _, near := range within(private, m.Start-detectors.ExcerptReach, m.Start+detectors.ExcerptReach) {
+			if !e.reports(near) {
+				near.Start, near.End = near.Start-m.Start, near.End-m.Start
+				matches[i].Nearby = append(matches[i].Nearby, near)
+			}
+		}
 	}
 	return matches
+}
+
+func (e *Engine) reports(private detectors.Match) bool {
+	return private.Category == detectors.Secret && e.secrets || private.Category == detectors.PII && e.personal
 }
 
 func merge(secrets, personal []detectors.Match) []detectors.Match {
