@@ -1,7 +1,18 @@
 package cli
 
-import "github.com/mnemowatch/mnemowatch/internal/core"
+import (
+	"github.com/mnemowatch/mnemowatch/handlers"
+	"github.com/mnemowatch/mnemowatch/handlers/api"
+	"github.com/mnemowatch/mnemowatch/internal/core"
+	"github.com/mnemowatch/mnemowatch/internal/siem"
+)
 
-func attachForwarding(*core.Core) {}
+func attachForwarding(store *core.Core) { siem.Attach(store) }
 
-func serveForwarding(*server) error { return nil }
+func serveForwarding(s *server) error {
+	forwarding := siem.New(s.Core, s.Outbound, s.PublicURL)
+	forwarding.AddWorkers()
+	handlers.MountIntegrations(s.Router, forwarding)
+	api.MountIntegrations(s.API, forwarding)
+	return nil
+}
