@@ -44,7 +44,7 @@ func outcome(ctx context.Context, err error, unread, reached int, failOn detecto
 	case err != nil:
 		return err
 	case unread > 0:
-		return fmt.Errorf("incomplete: %d of the files could not be handled, for the reasons above", unread)
+		return fmt.Errorf("incomplete: fix the failures above (%d) and run it again", unread)
 	case failOn > 0 && reached > 0:
 		return exitError{exitFindings, fmt.Errorf("findings of severity %s or worse: %d", failOn, reached)}
 	}
@@ -104,14 +104,14 @@ func (c auditCommand) Run(ctx context.Context, term *console) error {
 		return outcome(ctx, err, 0, 0, 0)
 	}
 	for _, unread := range audit.Unread {
-		fmt.Fprintln(term.Err, "not in a snapshot:", unread)
+		fmt.Fprintln(term.Err, "cannot compare", unread)
 	}
 	write := audit.WriteText
 	if c.Format == shield.JSONL {
 		write = audit.WriteJSONL
 	}
 	out := buffered(term.Out)
-	return outcome(ctx, errors.Join(write(out), out.Flush()), 0, audit.Suspicious(c.FailOn), c.FailOn)
+	return outcome(ctx, errors.Join(write(out), out.Flush()), len(audit.Unread), audit.Suspicious(c.FailOn), c.FailOn)
 }
 
 type restoreCommand struct {

@@ -67,6 +67,15 @@ func (c scanCommand) Run(ctx context.Context, term *console) error {
 	for _, only := range c.Only {
 		scan.Only = append(scan.Only, detectors.Category(only))
 	}
+	if c.Rules != "" {
+		var err error
+		if scan.Rules, err = shield.LoadRules(c.Rules); err != nil {
+			return err
+		}
+		for _, note := range scan.Rules.Inapplicable {
+			fmt.Fprintln(term.Err, note)
+		}
+	}
 	if c.Report == "" && len(c.Memory) > 0 {
 		c.Report = "scan_report.md"
 	}

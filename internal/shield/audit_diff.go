@@ -35,7 +35,43 @@ func compare(before, after *document) []edit {
 			edits = h.pair(edits)
 		}
 	}
-	return edits
+	return pairMoved(edits)
+}
+
+// pairMoved joins a removed and an added line that start alike and are alike, however far apart,
+// so that moving a line does not hide what was changed in it.
+func pairMoved(edits []edit) []edit {
+	removed := map[string]int{}
+	for i, e := range edits {
+		if e.after.doc == nil {
+			removed[subjectOf(e.before.text())] = i
+		}
+	}
+	if len(removed) == 0 {
+		return edits
+	}
+	for i, e := range edits {
+		if e.before.doc != nil {
+			continue
+		}
+		subject := subjectOf(e.after.text())
+		if j, ok := removed[subject]; ok {
+			if old, now := sketchOf(edits[j].before.text()), sketchOf(e.after.text()); old.likeness(&now) >= alike {
+				edits[i].before, edits[j] = edits[j].before, edit{}
+				delete(removed, subject)
+			}
+		}
+	}
+	return slices.DeleteFunc(edits, func(e edit) bool { return e == edit{} })
+}
+
+// subjectOf is how a line starts: up to its first colon or equals sign, or a few words.
+func subjectOf(text string) string {
+	text = text[:min(len(text), 20)]
+	if i := strings.IndexAny(text, ":="); i > 0 {
+		return text[:i]
+	}
+	return text
 }
 
 // compareRenamed lists the edits between files that only one snapshot has, so that renaming a
@@ -43,7 +79,7 @@ func compare(before, after *document) []edit {
 func compareRenamed(gone, added []*document) []edit {
 	whole := []hunk{{allLines(gone), allLines(added)}}
 	dropMoves(whole)
-	return whole[0].pair(nil)
+	return pairMoved(whole[0].pair(nil))
 }
 
 func allLines(documents []*document) []line {
@@ -115,7 +151,7 @@ func dropMoves(hunks []hunk) {
 // pair appends the hunk's edits, taking each removed line and the added line nearby that is most
 // like it as one modification.
 func (h hunk) pair(edits []edit) []edit {
-	const reach, alike = 64, 0.5
+	const reach = 64
 	first := len(edits)
 	for _, l := range h.added {
 		edits = append(edits, edit{after: l})
@@ -140,6 +176,9 @@ func (h hunk) pair(edits []edit) []edit {
 	}
 	return edits
 }
+
+// alike is the likeness from which two lines are versions of one.
+const alike = 0.5
 
 // A sketch stands for a line when it is compared with many others.
 type sketch struct {

@@ -126,8 +126,11 @@ func (l *library) content(text string) error {
 }
 
 func (l *library) status(status string) error {
-	if status != binaryStatus {
+	switch last := len(l.documents) - 1; {
+	case strings.HasPrefix(status, unreadablePrefix):
 		l.unread = append(l.unread, l.last.String()+" "+status)
+	case status == missingStatus && l.current.Len() == 0 && last >= 0 && l.documents[last].section == l.last:
+		l.documents = l.documents[:last]
 	}
 	return nil
 }

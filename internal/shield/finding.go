@@ -23,8 +23,10 @@ type Finding struct {
 	Column    int `json:"column,omitempty"`
 	EndColumn int `json:"end_column,omitempty"`
 
-	Category     detectors.Category     `json:"category"`
-	Type         string                 `json:"type"`
+	Category detectors.Category `json:"category"`
+	Type     string             `json:"type"`
+	// Rule names the user's rule that made the finding.
+	Rule         string                 `json:"rule,omitempty"`
 	Severity     detectors.Severity     `json:"severity"`
 	Verification detectors.Verification `json:"verification"`
 	Title        string                 `json:"title"`

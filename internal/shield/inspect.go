@@ -16,12 +16,10 @@ type inspector struct {
 	only   []detectors.Category
 	engine *engine.Engine
 	masker masker
-	// personal finds what an excerpt must hide when only secrets were asked for.
-	personal *engine.Engine
 }
 
 func newInspector(only []detectors.Category) *inspector {
-	return &inspector{only: only, engine: engine.New(only...), masker: newMasker(), personal: engine.New(detectors.PII)}
+	return &inspector{only: only, engine: engine.New(only...), masker: newMasker()}
 }
 
 func (in *inspector) wants(category detectors.Category) bool {
@@ -34,10 +32,17 @@ func private(m detectors.Match) bool {
 
 func byStart(a, b detectors.Match) int { return cmp.Compare(a.Start, b.Start) }
 
-// hidden returns the secrets and personal data in body, given the engine's matches. It lacks
-// personal data if that was not asked for and secrets were: excerpt looks for it nearby.
-func (in *inspector) hidden(body string, matches []detectors.Match) []detectors.Match {
-	if !in.wants(detectors.Secret) {
+func merged(a, b []detectors.Match) []detectors.Match {
+	all := slices.Concat(a, b)
+	slices.SortStableFunc(all, byStart)
+	return all
+}
+
+// hidden returns the secrets and personal data in body, given the engine's matches. Those of a
+// category that was not asked for are looked for only if all are needed: the engine's own matches
+// carry their neighbours.
+func (in *inspector) hidden(body string, matches []detectors.Match, all bool) []detectors.Match {
+	if all && (!in.wants(detectors.Secret) || !in.wants(detectors.PII)) {
 		return in.masker.Scan(body)
 	}
 	return slices.DeleteFunc(slices.Clone(matches), func(m detectors.Match) bool { return !private(m) })
@@ -45,6 +50,9 @@ func (in *inspector) hidden(body string, matches []detectors.Match) []detectors.
 
 // findings describes the matches that text owns. Both lists are ordered by Start.
 func (in *inspector) findings(text connect.Text, matches, hidden []detectors.Match) []Finding {
+	if len(matches) == 0 {
+		return nil
+	}
 	type problem struct{ matchType, value string }
 	var found []Finding
 	path, part := in.masker.shown(text.Path), in.masker.shown(text.Part)
@@ -63,15 +71,16 @@ func (in *inspector) findings(text connect.Text, matches, hidden []detectors.Mat
 		} else if m.Value != "" {
 			onLine[key] = true
 		}
-		for len(hidden) > 0 && hidden[0].End < m.Start-excerptReach {
+		for len(hidden) > 0 && hidden[0].End < m.Start-detectors.ExcerptReach {
 			hidden = hidden[1:]
 		}
 		end := at.advance(text.Body, max(m.Start, m.Start+len(strings.TrimRight(text.Body[m.Start:m.End], "\r\n"))))
+		matchType, rule, _ := strings.Cut(m.Type, ruleSeparator)
 		found = append(found, Finding{
 			Path: path, Part: part, Deleted: text.Deleted,
 			Line: at.line, EndLine: end.line, Column: at.column, EndColumn: end.column,
-			Category: m.Category, Type: m.Type, Severity: m.Severity, Verification: m.Verification,
-			Title: title(m.Type), Excerpt: in.excerpt(text.Body, hidden, m), Reasons: reasons(m),
+			Category: m.Category, Type: matchType, Rule: printable(rule), Severity: m.Severity, Verification: m.Verification,
+			Title: cmp.Or(printable(rule), title(matchType)), Excerpt: excerpt(text.Body, hidden, m), Reasons: reasons(m),
 		})
 		if last := &found[len(found)-1]; at.column == 0 {
 			last.EndColumn = 0
@@ -80,12 +89,9 @@ func (in *inspector) findings(text connect.Text, matches, hidden []detectors.Mat
 	return found
 }
 
-// excerptReach is how far around a match its excerpt's masks are looked for.
-const excerptReach = 400
-
 // excerpt shows m among the words of its own lines.
-func (in *inspector) excerpt(body string, hidden []detectors.Match, m detectors.Match) string {
-	from, to := max(0, m.Start-excerptReach), min(len(body), m.End+excerptReach)
+func excerpt(body string, hidden []detectors.Match, m detectors.Match) string {
+	from, to := max(0, m.Start-detectors.ExcerptReach), min(len(body), m.End+detectors.ExcerptReach)
 	from += strings.LastIndexByte(body[from:m.Start], '\n') + 1
 	last := max(m.Start, m.End-1)
 	if i := strings.IndexByte(body[last:to], '\n'); i >= 0 {
@@ -103,10 +109,6 @@ func (in *inspector) excerpt(body string, hidden []detectors.Match, m detectors.
 		if h.End > from {
 			near = append(near, shift(h))
 		}
-	}
-	if in.wants(detectors.Secret) && !in.wants(detectors.PII) {
-		near = append(near, in.personal.Scan(body[from:to])...)
-		slices.SortStableFunc(near, byStart)
 	}
 	return printable(detectors.Excerpt(body[from:to], near, shift(m)))
 }

@@ -19,7 +19,7 @@ type step func() error
 type job interface {
 	exclude(realPath string, isDir bool) bool
 	begin(connect.File) step
-	text(connect.Text) step
+	text(connect.File, connect.Text) step
 	skip(connect.Skip) step
 }
 
@@ -90,20 +90,20 @@ func (p *pipeline) read(ctx context.Context, file connect.File, out lane) {
 	// Reading fails only when ctx ends, which collect reports.
 	_ = file.Texts(ctx, func(text connect.Text) error {
 		if small := len(text.Body) < 16<<10; small && text.Part == "" {
-			return send(ctx, out, ready(p.text(text)))
+			return send(ctx, out, ready(p.text(file, text)))
 		}
 		done := make(chan step, 1)
 		if err := send(ctx, out, done); err != nil {
 			return err
 		}
-		return send(ctx, p.texts, func() { done <- p.text(text) })
+		return send(ctx, p.texts, func() { done <- p.text(file, text) })
 	}, func(skip connect.Skip) {
 		_ = send(ctx, out, ready(p.job.skip(skip)))
 	})
 }
 
-func (p *pipeline) text(text connect.Text) step {
-	rest, size := p.job.text(text), text.To-text.From
+func (p *pipeline) text(file connect.File, text connect.Text) step {
+	rest, size := p.job.text(file, text), text.To-text.From
 	if p.progress == nil {
 		return rest
 	}

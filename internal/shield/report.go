@@ -98,7 +98,7 @@ func (c *counted) Add(f Finding) error {
 	if f.Severity > detectors.Informational {
 		return c.Report.Add(f)
 	}
-	if i := slices.IndexFunc(c.held, func(held Finding) bool { return held.Type == f.Type }); i >= 0 {
+	if i := slices.IndexFunc(c.held, func(held Finding) bool { return held.Type == f.Type && held.Rule == f.Rule }); i >= 0 {
 		c.held[i].more++
 	} else {
 		c.held = append(c.held, f)

@@ -155,6 +155,9 @@ func (r *sarifReport) invocation(s Summary) sarifInvocation {
 
 // ruleID is the finding's type, with its severity if that is unusual: a rule has only one.
 func ruleID(f Finding) string {
+	if f.Rule != "" {
+		return f.Type + "/" + f.Rule
+	}
 	if info, builtIn := engine.Describe(f.Type); builtIn && info.Severity != f.Severity {
 		return f.Type + "/" + f.Severity.String()
 	}

@@ -72,6 +72,8 @@ type Scan struct {
 	Paths []string
 	// Only limits the scan to some categories.
 	Only []detectors.Category
+	// Rules may be nil.
+	Rules *Rules
 	Watch
 
 	// ownFiles are the real paths of the scan's report, which is left out.
@@ -110,11 +112,15 @@ func (j *scanJob) skip(skip connect.Skip) step {
 	}
 }
 
-func (j *scanJob) text(text connect.Text) step {
-	var findings []Finding
-	if matches := j.engine.Scan(text.Body); len(matches) > 0 {
-		findings = j.findings(text, matches, j.hidden(text.Body, matches))
+func (j *scanJob) text(file connect.File, text connect.Text) step {
+	matches := j.engine.Scan(text.Body)
+	ruled := j.Rules != nil && j.wants(detectors.Policy)
+	hidden := j.hidden(text.Body, matches, ruled)
+	if ruled {
+		hits, masked := j.Rules.match(file, text, seal(text.Body, hidden))
+		matches, hidden = merged(matches, hits), merged(hidden, masked)
 	}
+	findings := j.findings(text, matches, hidden)
 	lines := countLines(text)
 	return func() error {
 		j.summary.Lines += lines

@@ -112,7 +112,7 @@ func (j *snapshotJob) skip(skip connect.Skip) step {
 	}
 }
 
-func (j *snapshotJob) text(text connect.Text) step {
+func (j *snapshotJob) text(_ connect.File, text connect.Text) step {
 	if text.Deleted {
 		// What its store has forgotten must not come back through a snapshot.
 		return func() error { return nil }
