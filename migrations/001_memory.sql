@@ -65,6 +65,7 @@ CREATE TABLE versions (
   stored_at BIGINT NOT NULL,
   digest {{.Bytes}} NOT NULL,
   signature {{.Bytes}} NOT NULL,
+  remedy TEXT NOT NULL,
   extras {{.Bytes}},
   value {{.Bytes}} NOT NULL,
   sealed {{.Bytes}}
@@ -72,6 +73,7 @@ CREATE TABLE versions (
 CREATE UNIQUE INDEX versions_entry ON versions (entry_id, number);
 CREATE INDEX versions_agent ON versions (tenant_id, agent_id, written_at);
 CREATE INDEX versions_source ON versions (source_id);
+CREATE INDEX versions_quarantined ON versions (entry_id, number) WHERE state = 'quarantined';
 
 CREATE TABLE tombstones (
   tenant_id BIGINT NOT NULL,

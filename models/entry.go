@@ -117,6 +117,8 @@ type Version struct {
 	// Digest is a keyed hash of the value as it was written.
 	Digest    []byte
 	Signature []byte
+	// Remedy is JSON that says what a quarantine or revert withdrew. It is empty on other versions.
+	Remedy string
 	// Extras is a JSON object of further fields that are kept for the writer, or nil.
 	Extras []byte
 	// Value is JSON, with placeholders where the secrets were.

@@ -49,6 +49,8 @@ const (
 	OnValue Basis = "value"
 	// OnEdit findings come from an entry's history.
 	OnEdit Basis = "edit"
+	// OnQuarantine findings come from comparing a write with what was quarantined.
+	OnQuarantine Basis = "quarantine"
 	// OnReads findings come from who read the current value.
 	OnReads Basis = "reads"
 	// OnPath findings come from comparing the entries of one entity path.

@@ -10,6 +10,7 @@ import (
 	"github.com/mnemowatch/mnemowatch/internal/jobs"
 	"github.com/mnemowatch/mnemowatch/internal/keys"
 	"github.com/mnemowatch/mnemowatch/internal/limits"
+	"github.com/mnemowatch/mnemowatch/internal/memory"
 	"github.com/mnemowatch/mnemowatch/internal/policy"
 	"github.com/mnemowatch/mnemowatch/models"
 	"github.com/mnemowatch/mnemowatch/rbac"
@@ -24,6 +25,7 @@ type Core struct {
 
 	Policies *policy.Service
 	Findings *findings.Service
+	Memory   *memory.Service
 }
 
 // Open opens the store, making it if it is new.
@@ -39,6 +41,7 @@ func Open(ctx context.Context, store database.Config, bounds limits.Limits) (*Co
 	if err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
+	c.Memory = memory.New(db, c.Keys, bounds, c.Policies, c.Findings)
 	return c, nil
 }
 

@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"math"
 	"regexp"
 	"slices"
 	"strconv"
@@ -122,6 +123,9 @@ func Placeholders(value []byte) [][]int {
 	}
 	return placeholders().FindAllIndex(value, -1)
 }
+
+// NoLimit is the limit for revealing a value that was within one when it was stored.
+const NoLimit = math.MaxInt
 
 // Reveal puts back the given pieces. It fails if the result would pass limit bytes, which a
 // placeholder repeated many times could cause.

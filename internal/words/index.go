@@ -1,0 +1,74 @@
+package words
+
+import (
+	"slices"
+	"strings"
+
+	"gorm.io/gorm"
+
+	"github.com/mnemowatch/mnemowatch/internal/database"
+)
+
+// A Document is what an entry is found by.
+type Document struct {
+	EntryID int64
+	// Name is the entity path and the key.
+	Name string
+	// Value is the current value as stored, or nil if the entry has none.
+	Value []byte
+	// New says that the entry was never indexed.
+	New bool
+}
+
+// Update makes the full-text index match the documents.
+func Update(tx *database.Tx, documents []Document) error {
+	var outdated []int64
+	var rows []any
+	for _, document := range documents {
+		if !document.New && (document.Value == nil || !tx.Postgres) {
+			outdated = append(outdated, document.EntryID)
+		}
+		if document.Value != nil {
+			rows = append(rows, document.EntryID, indexed(document.Name), indexed(Prose(document.Value)))
+		}
+	}
+	for _, id := range outdated {
+		if err := tx.Run("DELETE FROM entry_words WHERE rowid = ?", id); err != nil {
+			return err
+		}
+	}
+	if tx.Postgres {
+		return tx.InsertValues("INSERT INTO entry_words (rowid, words)", "(?, setweight(to_tsvector('english', ?), 'C') || to_tsvector('english', ?))",
+			"ON CONFLICT (rowid) DO UPDATE SET words = excluded.words", rows)
+	}
+	return tx.InsertValues("INSERT INTO entry_words (rowid, name, body)", "(?, ?, ?)", "", rows)
+}
+
+// indexed is the text that the database stems. Postgres holds 1 MB of words a row, so a long text
+// gives each word once, as far as there is room.
+func indexed(text string) string {
+	const long, room = 64 << 10, 300 << 10
+	all := Split(text)
+	if len(text) > long {
+		seen, size := map[string]bool{}, 0
+		all = slices.DeleteFunc(all, func(word string) bool {
+			if seen[word] || size > room {
+				return true
+			}
+			seen[word], size = true, size+len(word)+1
+			return false
+		})
+	}
+	return strings.Join(all, " ")
+}
+
+// Having starts a query on the entries that hold every one of the words.
+func Having(db database.Reader, words []string) *gorm.DB {
+	if db.Postgres {
+		return db.Table("entry_words JOIN entries ON entries.id = entry_words.rowid").
+			Where("entry_words.words @@ plainto_tsquery('english', ?)", strings.Join(words, " "))
+	}
+	// CROSS JOIN makes SQLite start from the index.
+	return db.Table("entry_words CROSS JOIN entries ON entries.id = entry_words.rowid").
+		Where("entry_words MATCH ?", `"`+strings.Join(words, `" "`)+`"`)
+}
