@@ -51,7 +51,7 @@ func pairMoved(edits []edit) []edit {
 		return edits
 	}
 	for i, e := range edits {
-		if e.before.doc != nil {
+		if e.before.doc != nil || e.after.doc == nil {
 			continue
 		}
 		subject := subjectOf(e.after.text())
@@ -67,9 +67,15 @@ func pairMoved(edits []edit) []edit {
 
 // subjectOf is how a line starts: up to its first colon or equals sign, or a few words.
 func subjectOf(text string) string {
-	text = text[:min(len(text), 20)]
-	if i := strings.IndexAny(text, ":="); i > 0 {
-		return text[:i]
+	const words = 3
+	spaces := 0
+	for i := range len(text) {
+		if text[i] == ' ' {
+			spaces++
+		}
+		if spaces == words || text[i] == ':' || text[i] == '=' {
+			return text[:i]
+		}
 	}
 	return text
 }
