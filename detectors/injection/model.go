@@ -13,7 +13,7 @@ type Model string
 // The model's shape.
 const (
 	ModelSize  = 1 << modelBits
-	WeightStep = 1.0 / 16
+	WeightStep = 1.0 / 32
 	// Bias is the score of a window that says nothing.
 	Bias = -4
 
@@ -23,12 +23,13 @@ const (
 // Scores are log odds.
 const (
 	// Below modelObjects, the text is so plainly ordinary that one clear rule is overruled.
-	modelObjects = -100
+	modelObjects = -3
 	// From modelLeans, the model makes a finding together with a hint.
-	modelLeans = -1
+	modelLeans = -1.25
 	// From modelFires, it makes one alone.
-	modelFires = 1
-	modelSure  = 4
+	modelFires = -0.4
+	// From modelSure, it helps to confirm one.
+	modelSure = 1.5
 )
 
 //go:embed model.bin
