@@ -93,10 +93,14 @@ func (q *Queue) Start(ctx context.Context, log *slog.Logger) (stop func(), err e
 // rescueCrashed frees the jobs of a process that died. River does so too, but looks only every
 // 30 seconds, which cannot be changed.
 func (q *Queue) rescueCrashed(ctx context.Context, log *slog.Logger) {
-	cutoff := "datetime('now', '-' || ? || ' seconds')"
+	now, cutoff := "datetime('now', 'subsec')", "datetime('now', '-' || ? || ' seconds')"
 	if q.db.Postgres {
-		cutoff = "now() - make_interval(secs => ?)"
+		now, cutoff = "now()", "now() - make_interval(secs => ?)"
 	}
+	crashed := " WHERE state = 'running' AND attempted_at < " + cutoff
+	// A job that itself brings the process down must run out of attempts like any other.
+	discard := "UPDATE river_job SET state = 'discarded', finalized_at = " + now + crashed + " AND attempt >= max_attempts"
+	resume := "UPDATE river_job SET state = 'available'" + crashed
 	ticker := time.NewTicker(rescueInterval)
 	defer ticker.Stop()
 	for {
@@ -106,7 +110,10 @@ func (q *Queue) rescueCrashed(ctx context.Context, log *slog.Logger) {
 		case <-ticker.C:
 		}
 		err := q.db.Write(ctx, func(tx *database.Tx) error {
-			return tx.Exec("UPDATE river_job SET state = 'available' WHERE state = 'running' AND attempted_at < "+cutoff, int(crashedAfter.Seconds())).Error
+			if err := tx.Exec(discard, int(crashedAfter.Seconds())).Error; err != nil {
+				return err
+			}
+			return tx.Exec(resume, int(crashedAfter.Seconds())).Error
 		})
 		if err != nil && ctx.Err() == nil {
 			log.Warn("could not look for crashed jobs", "error", err)

@@ -42,9 +42,23 @@ func (sendArgs) InsertOpts() river.InsertOpts {
 	return river.InsertOpts{Queue: queueName, MaxAttempts: math.MaxInt16}
 }
 
+type sendWorker struct {
+	river.WorkerDefaults[sendArgs]
+	service *Service
+}
+
+func (w *sendWorker) Work(ctx context.Context, job *river.Job[sendArgs]) error {
+	return w.service.send(ctx, job)
+}
+
+// NextRetry follows a fault of the store. River's own wait would grow to hours.
+func (w *sendWorker) NextRetry(job *river.Job[sendArgs]) time.Time {
+	return time.Now().Add(backoff(int64(len(job.Errors)) + 1))
+}
+
 // AddWorkers makes this process send deliveries and tidy their log.
 func (s *Service) AddWorkers() {
-	river.AddWorker(s.jobs.Workers, river.WorkFunc(s.send))
+	river.AddWorker(s.jobs.Workers, &sendWorker{service: s})
 	river.AddWorker(s.jobs.Workers, river.WorkFunc(s.tidy))
 	s.jobs.Reserve(queueName, workers)
 	s.jobs.Every(time.Hour, tidyArgs{})
