@@ -57,7 +57,7 @@ func (e *Engine) Scan(text string) []detectors.Match {
 		secrets = secret.New().Detect(text)
 	}
 	if !e.personal {
-		personal = pii.New().Detect(text)
+		personal = personalAround(text, slices.Concat(secrets, passages))
 	}
 	private := merge(secrets, personal)
 	matches := make([]detectors.Match, 0, len(private)+len(passages))
@@ -88,6 +88,24 @@ func (e *Engine) Scan(text string) []detectors.Match {
 
 func (e *Engine) reports(private detectors.Match) bool {
 	return private.Category == detectors.Secret && e.secrets || private.Category == detectors.PII && e.personal
+}
+
+// personalAround finds the personal data in and near matches, without reading the rest of the text.
+func personalAround(text string, matches []detectors.Match) (found []detectors.Match) {
+	// The margin leaves room for a number, and the words that name it, at an excerpt's edge.
+	const reach = detectors.ExcerptReach + 320
+	overlap.Sort(matches)
+	for i := 0; i < len(matches); {
+		from, to := max(0, matches[i].Start-reach), matches[i].End+reach
+		for ; i < len(matches) && matches[i].Start-reach <= to; i++ {
+			to = max(to, matches[i].End+reach)
+		}
+		for _, m := range pii.New().Detect(text[from:min(to, len(text))]) {
+			m.Start, m.End = m.Start+from, m.End+from
+			found = append(found, m)
+		}
+	}
+	return found
 }
 
 func merge(secrets, personal []detectors.Match) []detectors.Match {

@@ -11,6 +11,7 @@ import (
 var (
 	mailboxBytes = ascii.Alnum("._%+-")
 	domainBytes  = ascii.Alnum(".-")
+	hexBytes     = ascii.Of("0123456789abcdefABCDEF")
 	ipv6Bytes    = ascii.Of("0123456789abcdefABCDEF:.")
 
 	// An "@" also joins a picture to its scale, and a package to its file.
@@ -51,24 +52,25 @@ func inURLAuthority(text string, at int) bool {
 }
 
 func (s *scan) readIPv6() {
-	const shortest, longest = 7, 45
-	for start, end := ipv6Bytes.NextRun(s.text, 0, shortest); start >= 0; start, end = ipv6Bytes.NextRun(s.text, end, shortest) {
-		from := start
-		if ascii.IsAlnum(s.before(from)) { // The run began inside a label, as in "source:fd00::1".
-			from += strings.IndexByte(s.text[from:end], ':') + 1
+	const firstGroup, longest = 4, 45
+	for at := 0; ; at++ {
+		distance := strings.IndexByte(s.text[at:], ':')
+		if distance < 0 {
+			return
 		}
-		written := strings.TrimRight(s.text[from:end], ".")
-		if !strings.HasSuffix(written, "::") {
-			written = strings.TrimSuffix(written, ":")
-		}
-		if len(written) < shortest || len(written) > longest || strings.Count(written, ":") < 2 ||
-			ascii.IsAlnum(ascii.At(s.text, from+len(written))) || !ascii.Has(written, ascii.IsDigit) {
+		// Every range that is given to hosts starts with four digits, which slices and scopes do not.
+		at += distance
+		start := at - firstGroup
+		if start < 0 || !hexBytes.All(s.text[start:at]) || ascii.IsAlnum(s.before(start)) {
 			continue
 		}
-		// Only these ranges are given to hosts; slices, scopes and fingerprints fall outside them.
-		address, err := netip.ParseAddr(written)
-		if err == nil && strings.IndexByte(written, ':') == 4 && !strings.HasSuffix(written, "::") {
-			s.report(&ipv6, from, from+len(written), address.String(), false, formatSignal)
+		at = ipv6Bytes.End(s.text, at) - 1
+		written := strings.TrimRight(s.text[start:at+1], ".:")
+		if len(written) > longest || ascii.IsAlnum(ascii.At(s.text, start+len(written))) || !ascii.Has(written, ascii.IsDigit) {
+			continue
+		}
+		if address, err := netip.ParseAddr(written); err == nil && address.IsGlobalUnicast() {
+			s.report(&ipv6, start, start+len(written), address.String(), false, formatSignal)
 		}
 	}
 }

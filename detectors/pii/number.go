@@ -1,6 +1,7 @@
 package pii
 
 import (
+	"math/bits"
 	"slices"
 	"strings"
 
@@ -22,10 +23,7 @@ type number struct {
 }
 
 func (s *scan) readNumbers() {
-	for at := 0; at < len(s.text); at++ {
-		if !ascii.IsDigit(s.text[at]) {
-			continue
-		}
+	for at := nextDigit(s.text, 0); at < len(s.text); at = nextDigit(s.text, at+1) {
 		previous := s.before(at)
 		if !ascii.IsLetter(previous) {
 			at = s.readNumber(at) - 1
@@ -40,6 +38,22 @@ func (s *scan) readNumbers() {
 			at = alnumBytes.End(s.text, at) - 1
 		}
 	}
+}
+
+// nextDigit is the offset of the first digit at or after from, or the text's length.
+func nextDigit(text string, from int) int {
+	const ones, tops = 0x0101010101010101, 0x8080808080808080
+	for ; from+8 <= len(text); from += 8 {
+		// After the XOR a digit is a byte below 10, which borrows in the subtraction.
+		word := ascii.Word(text, from) ^ '0'*ones
+		if digits := (word - 10*ones) &^ word & tops; digits != 0 {
+			return from + bits.TrailingZeros64(digits)/8
+		}
+	}
+	for from < len(text) && !ascii.IsDigit(text[from]) {
+		from++
+	}
+	return from
 }
 
 // readNumber reads what begins with the digit at text[start], and returns where to go on.
@@ -114,7 +128,7 @@ func endsNumber(text string, end int) bool {
 }
 
 func newNumber(text string, start, end int) number {
-	var shape, digits []byte
+	shape, digits := make([]byte, 0, 32), make([]byte, 0, 32)
 	for _, c := range []byte(strings.ReplaceAll(text[start:end], "\u00a0", " ")) {
 		if ascii.IsDigit(c) {
 			digits, c = append(digits, c), '9'

@@ -34,12 +34,19 @@ func (s *scan) readPhone(n number) bool {
 		}
 	case isDate(n.shape) || strings.Count(n.shape, ".") == 1 || s.namedAsSomethingElse(n):
 		return false
-	case slices.Contains(phoneShapes, n.shape):
+	case slices.Contains(phoneShapes, n.shape), isNational(n):
 	case !s.wordsNear(n.start, n.end, phoneWords...):
 		return false
 	}
 	s.report(&phone, start, n.end, n.digits, false, formatSignal)
 	return true
+}
+
+// isNational reports whether a number is dialled with a leading 0 and set in groups, as in most countries.
+func isNational(n number) bool {
+	groups := strings.Fields(n.shape)
+	return n.digits[0] == '0' && n.digits[1] != '0' && len(n.digits) >= 10 && len(n.digits) <= 11 &&
+		len(groups) >= 3 && len(groups[0]) >= 3 && !slices.Contains(groups, "9")
 }
 
 func isDate(shape string) bool {

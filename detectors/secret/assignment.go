@@ -44,7 +44,7 @@ func (s *scan) assignedValue(l label) (value, bool) {
 	near := s.text[:min(len(s.text), closed+64)]
 	at := blankBytes.End(near, closed)
 	operator := operatorAt(near[at:])
-	if operator == "" && at == closed && ascii.IsAlnum(ascii.At(near, at)) {
+	if operator == "" && at == closed {
 		return value{}, false
 	}
 	from := blankBytes.End(near, at+len(operator))
@@ -62,7 +62,7 @@ func (s *scan) assignedValue(l label) (value, bool) {
 	v := s.valueAt(from, l.kind)
 	switch operator {
 	case "", ",", "|", "(":
-		flag := operator == "" && s.text[l.start] == '-'
+		flag := operator == "" && strings.HasPrefix(s.text[l.start:], "--")
 		v.inSentence = !flag
 		return v, operator != "," && operator != "(" || v.quoted
 	case "=":
@@ -144,7 +144,8 @@ func endsBareValue(text string, from, at int, kind labelKind) bool {
 // judge reports v if it is a believable value for the label.
 func (s *scan) judge(l label, v value) bool {
 	text := s.text[v.start:v.end]
-	if len(text) < 4 {
+	// In "PWD="+dir, the quotation mark closes a string and opens none.
+	if len(text) < 4 || v.quoted && strings.ContainsAny(text[:1], "+,) ") && ascii.At(s.text, l.start-1) == s.text[v.start-1] && s.text[l.end] != s.text[v.start-1] {
 		return false
 	}
 	kind, proven := &hardcodedSecret, false

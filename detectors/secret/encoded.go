@@ -23,27 +23,35 @@ func (s *scan) readEncoded(start, end int) (wasText bool) {
 		return false
 	}
 	wasText = s.base64Read > start
-	// A blob may follow a path or a prefix, whose "/" or "_" belongs to only one of the alphabets.
-	for _, alphabet := range [...]*ascii.Class{anyBase64Bytes, base64Bytes, plainTokenBytes} {
-		for from, to := alphabet.NextRun(s.text[:end], max(start, s.base64Read), shortestRun); from >= 0; from, to = alphabet.NextRun(s.text[:end], to, shortestRun) {
-			wasText = s.readBlob(from, to) || wasText
-		}
+	// A blob may follow a name, a path or a prefix, so one may start after any punctuation.
+	for at := max(start, s.base64Read); at+shortestRun <= end; at = max(letterBytes.End(s.text, at)+1, s.base64Read) {
+		wasText = s.readBlob(at) || wasText
 	}
 	return wasText
 }
 
-func (s *scan) readBlob(start, end int) bool {
-	var head [12]byte
-	opening := s.text[start : start+shortestRun]
-	if n, err := hex.Decode(head[:], []byte(opening)); err == nil && isText(head[:n]) {
-		end = hexBytes.End(s.text, start)
-		decoded, _ := hex.DecodeString(s.text[start:end]) // An odd last digit loses nothing before it.
-		return s.readDecoded(string(decoded), start, end, "hex")
+// readBlob decodes what starts at text[start], if that opens as text would.
+func (s *scan) readBlob(start int) bool {
+	var opening, head [shortestRun]byte
+	for i := range opening {
+		switch opening[i] = s.text[start+i]; opening[i] {
+		case '-':
+			opening[i] = '+'
+		case '_':
+			opening[i] = '/'
+		}
 	}
-	if n, err := base64.RawStdEncoding.Decode(head[:], []byte(toPlainBase64.Replace(opening))); err != nil || !isText(head[:n]) {
+	if hexBytes.All(s.text[start : start+shortestRun]) {
+		if n, _ := hex.Decode(head[:], opening[:]); isText(head[:n]) {
+			end := hexBytes.End(s.text, start)
+			decoded, _ := hex.DecodeString(s.text[start:end]) // An odd last digit loses nothing before it.
+			return s.readDecoded(string(decoded), start, end, "hex")
+		}
+	}
+	if n, err := base64.RawStdEncoding.Decode(head[:], opening[:]); err != nil || !isText(head[:n]) {
 		return false
 	}
-	end = wrappedEnd(s.text, start, end)
+	end := wrappedEnd(s.text, start, anyBase64Bytes.End(s.text, start))
 	decoded, _ := base64.RawStdEncoding.DecodeString(toPlainBase64.Replace(s.text[start:end])) // A cut blob still gives its start.
 	return s.readDecoded(string(decoded), start, paddingBytes.End(s.text, end), "base64")
 }

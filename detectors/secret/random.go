@@ -2,7 +2,6 @@ package secret
 
 import (
 	"math"
-	"strings"
 
 	"github.com/mnemowatch/mnemowatch/detectors/internal/ascii"
 )
@@ -94,10 +93,13 @@ func entropy(text string) float64 {
 	return bits
 }
 
-var hexBytes = ascii.Of("0123456789abcdefABCDEF")
+var (
+	hexBytes  = ascii.Of("0123456789abcdefABCDEF")
+	uuidBytes = ascii.Of("0123456789abcdefABCDEF-")
+)
 
 func isUUID(value string) bool {
-	return len(value) == 36 && value[8] == '-' && value[23] == '-' && hexBytes.All(strings.ReplaceAll(value, "-", ""))
+	return len(value) == 36 && value[8] == '-' && value[23] == '-' && uuidBytes.All(value)
 }
 
 func mixesCaseAndDigits(value string) bool {

@@ -54,15 +54,16 @@ func detect(text string, depth int) []detectors.Match {
 
 func (s *scan) readRuns() {
 	for start, end := runBytes.NextRun(s.text, 0, shortestRun); start >= 0; start, end = runBytes.NextRun(s.text, end, shortestRun) {
-		if !hasRandomStretch(s.text[start:end]) {
-			continue
-		}
-		if s.readShaped(start, end) {
-			continue
-		}
-		s.readPack(start, end)
-		if !s.readEncoded(start, end) {
-			s.readUnlabelled(start, end)
+		switch run := s.text[start:end]; {
+		case isUUID(run):
+			s.readPack(start, end)
+		// An AWS key id is so short that it may read like words by chance.
+		case !hasRandomStretch(run) && !strings.Contains(run, "AKIA"), s.readShaped(start, end):
+		default:
+			s.readPack(start, end)
+			if !s.readEncoded(start, end) {
+				s.readUnlabelled(start, end)
+			}
 		}
 	}
 }

@@ -45,7 +45,7 @@ func (s *scan) readAfter(l label) bool {
 			end++
 		}
 		word := ascii.Lower(near[at:end])
-		if word == "" || changesSubject(strings.TrimRight(word, ":,")) || strings.ContainsAny(word[len(word)-1:], ".;?!") {
+		if word == "" || changesSubject(strings.TrimRight(word, ":,")) || strings.ContainsAny(word[len(word)-1:], ".;?!\"{}=") && word != "=" {
 			break
 		}
 		introduced = introducesValue(word) || word[len(word)-1] == ':'

@@ -88,11 +88,11 @@ func (s *scan) reportShaped(r *rule, start, end int) bool {
 		result = r.check(token)
 	}
 	if result != provenByChecksum {
-		if result == notAToken || !standsAlone(s.text, start, end) || isExample(token) || !hasRandomStretch(token[len(token)/4:]) {
+		if result == notAToken || !standsAlone(s.text, start, end) || isExample(token) {
 			return false
 		}
-		if result == provenByFormat && oddness(token[len(token)/4:]) < 0.35 {
-			result = unproven
+		if !strings.HasPrefix(token, "AKIA") && oddness(token[len(token)/4:]) < 0.3 {
+			return false
 		}
 	}
 	kind := r.Info

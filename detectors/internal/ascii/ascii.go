@@ -65,6 +65,13 @@ func At(text string, i int) byte {
 	return 0
 }
 
+// Word is the eight bytes at text[at], the first of them lowest.
+func Word(text string, at int) uint64 {
+	b := text[at : at+8]
+	return uint64(b[0]) | uint64(b[1])<<8 | uint64(b[2])<<16 | uint64(b[3])<<24 |
+		uint64(b[4])<<32 | uint64(b[5])<<40 | uint64(b[6])<<48 | uint64(b[7])<<56
+}
+
 // IsDigit reports whether c is 0 to 9.
 func IsDigit(c byte) bool { return c-'0' < 10 }
 
