@@ -25,16 +25,8 @@ func (r *Router) admit(next echo.HandlerFunc) echo.HandlerFunc {
 			}
 			return echo.ErrNotFound
 		case Public:
-			return next(c)
-		}
-		p, err := r.identify(c, guard)
-		if err != nil {
-			return err
-		}
-		ctx := rbac.With(c.Request().Context(), p)
-		c.SetRequest(c.Request().WithContext(ctx))
-		if guard.Permission != Known {
-			if err := rbac.Require(ctx, r.Store.DB, p, guard.Permission); err != nil {
+		default:
+			if err := r.authorise(c, guard); err != nil {
 				return err
 			}
 		}
@@ -46,6 +38,19 @@ func (r *Router) admit(next echo.HandlerFunc) echo.HandlerFunc {
 		}
 		return next(c)
 	}
+}
+
+func (r *Router) authorise(c echo.Context, guard Guard) error {
+	p, err := r.identify(c, guard)
+	if err != nil {
+		return err
+	}
+	ctx := rbac.With(c.Request().Context(), p)
+	c.SetRequest(c.Request().WithContext(ctx))
+	if guard.Permission == Known || p.Can(guard.Permission) {
+		return nil
+	}
+	return rbac.Deny(ctx, r.Store.DB, p, c.Request().Method+" "+c.Path(), rbac.Refusal(p, guard.Permission))
 }
 
 func (r *Router) identify(c echo.Context, guard Guard) (rbac.Principal, error) {

@@ -71,14 +71,18 @@ func Require(ctx context.Context, db *database.DB, p Principal, permission Permi
 	if p.Can(permission) {
 		return nil
 	}
-	refusal := fault.Forbidden("This API key lacks the %s scope.", permission)
+	return Deny(ctx, db, p, string(permission), Refusal(p, permission))
+}
+
+// Refusal tells p that they lack a permission.
+func Refusal(p Principal, permission Permission) *fault.Error {
 	switch {
 	case permission == Administer:
-		refusal = fault.Forbidden("Only an admin can do this.")
-	case p.KeyID == 0:
-		refusal = fault.Forbidden("This needs the security role. Ask an admin to grant it.")
+		return fault.Forbidden("Only an admin can do this.")
+	case p.KeyID != 0:
+		return fault.Forbidden("This API key lacks the %s scope.", permission)
 	}
-	return Deny(ctx, db, p, string(permission), refusal)
+	return fault.Forbidden("This needs the security role. Ask an admin to grant it.")
 }
 
 // Deny records that p was refused something, and returns the refusal.

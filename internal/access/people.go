@@ -84,7 +84,10 @@ func enrol(tx *database.Tx, by rbac.Principal, user *models.User, role rbac.Role
 	if err := tx.Create(&models.Membership{TenantID: by.TenantID, UserID: user.ID, Role: string(role)}).Error; err != nil {
 		return err
 	}
-	if err := models.Of[models.Invitation](tx.DB, by.TenantID).Where("email = ?", user.Email).Delete(nil).Error; err != nil {
+	if err := withdrawInvitationsTo(tx, by.TenantID, user.Email); err != nil {
+		return err
+	}
+	if err := endSetup(tx, role); err != nil {
 		return err
 	}
 	return audit.Record(tx, by.Did("user.added", audit.Target("user", user.ID), fmt.Sprintf("%s as %s, %s", user.Email, role, how)))
@@ -161,7 +164,10 @@ func (s *Service) SetRole(ctx context.Context, p rbac.Principal, userID int64, r
 func setRole(tx *database.Tx, by rbac.Principal, user *models.User, member *models.Membership, role rbac.Role, fromGroups bool) error {
 	err := models.Of[models.Membership](tx.DB, member.TenantID).Where("user_id = ?", user.ID).
 		Select("role", "from_groups").Updates(models.Membership{Role: string(role), FromGroups: fromGroups}).Error
-	if err != nil || member.Role == string(role) {
+	if err != nil {
+		return err
+	}
+	if err := endSetup(tx, role); err != nil {
 		return err
 	}
 	return audit.Record(tx, by.Did("user.role_changed", audit.Target("user", user.ID), fmt.Sprintf("%s from %s to %s", user.Email, member.Role, role)))

@@ -3,6 +3,7 @@ package audit
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/mnemowatch/mnemowatch/internal/database"
 	"github.com/mnemowatch/mnemowatch/models"
@@ -13,9 +14,15 @@ import (
 func Record(tx *database.Tx, events ...*models.AuditEvent) error {
 	for _, event := range events {
 		event.At = tx.Now
+		event.Actor, event.Target, event.Detail = storable(event.Actor), storable(event.Target), storable(event.Detail)
 	}
 	return database.Insert(tx, events, "")
 }
 
 // Target names a row by id. The log outlives a purge, so it holds no path or key.
 func Target(thing string, id int64) string { return fmt.Sprintf("%s %d", thing, id) }
+
+// storable replaces what Postgres would refuse, which would fail the action being recorded.
+func storable(text string) string {
+	return strings.ReplaceAll(strings.ToValidUTF8(text, "\ufffd"), "\x00", "\ufffd")
+}

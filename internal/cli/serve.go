@@ -13,9 +13,11 @@ import (
 	"github.com/mnemowatch/mnemowatch/handlers"
 	"github.com/mnemowatch/mnemowatch/handlers/api"
 	"github.com/mnemowatch/mnemowatch/internal/access"
+	"github.com/mnemowatch/mnemowatch/internal/auditlog"
 	"github.com/mnemowatch/mnemowatch/internal/core"
 	"github.com/mnemowatch/mnemowatch/internal/limits"
 	"github.com/mnemowatch/mnemowatch/internal/outbound"
+	"github.com/mnemowatch/mnemowatch/internal/sso"
 )
 
 // serverCommands run the server and administer its people and keys.
@@ -28,10 +30,11 @@ type serverCommands struct {
 // serveCommand holds the server's flags. A feature with flags of its own embeds them here.
 type serveCommand struct {
 	NetworkFlags
-	Demo              bool       `env:"MNEMOWATCH_DEMO" help:"Fill the store with an example company's memory. It is thrown away at exit unless --data is given."`
-	AllowDestinations []string   `env:"MNEMOWATCH_ALLOW_DESTINATIONS" placeholder:"CIDR,..." group:"Network" help:"Private, loopback or plain-HTTP addresses that integrations and providers may use."`
-	LogLevel          slog.Level `env:"MNEMOWATCH_LOG_LEVEL" default:"info" group:"Monitoring" help:"Least level to log: debug, info, warn or error."`
-	LogFormat         string     `env:"MNEMOWATCH_LOG_FORMAT" default:"text" enum:"text,json" group:"Monitoring" help:"Format of the log on stderr: text or json."`
+	Demo              bool         `env:"MNEMOWATCH_DEMO" help:"Fill the store with an example company's memory. It is thrown away at exit unless --data is given."`
+	AllowDestinations []string     `env:"MNEMOWATCH_ALLOW_DESTINATIONS" placeholder:"CIDR,..." group:"Network" help:"Private, loopback or plain-HTTP addresses that integrations and providers may use."`
+	LogLevel          slog.Level   `env:"MNEMOWATCH_LOG_LEVEL" default:"info" group:"Monitoring" help:"Least level to log: debug, info, warn or error."`
+	LogFormat         string       `env:"MNEMOWATCH_LOG_FORMAT" default:"text" enum:"text,json" group:"Monitoring" help:"Format of the log on stderr: text or json."`
+	SingleSignOn      sso.Settings `embed:""`
 	StoreFlags
 	limits.Limits
 }
@@ -60,6 +63,7 @@ type server struct {
 	Outbound outbound.Guard
 
 	Access *access.Service
+	Audit  *auditlog.Service
 	Router *handlers.Router
 	API    *api.API
 }
@@ -71,7 +75,7 @@ func (c *serveCommand) Validate() error {
 	if _, err := outbound.NewGuard(c.AllowDestinations); err != nil {
 		return err
 	}
-	return c.check()
+	return errors.Join(c.check(), c.SingleSignOn.Check())
 }
 
 func (c *serveCommand) Run(ctx context.Context, console *console) error {
@@ -97,6 +101,10 @@ func (c *serveCommand) Run(ctx context.Context, console *console) error {
 	if err != nil {
 		return err
 	}
+	if err := s.offerSetup(); err != nil {
+		return err
+	}
+	defer s.sealAuditLog()
 	stopJobs, err := s.Jobs.Start(ctx, s.Log)
 	if err != nil {
 		return err

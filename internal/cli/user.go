@@ -8,6 +8,8 @@ import (
 	"io"
 	"os"
 	"strings"
+	"text/tabwriter"
+	"time"
 
 	"golang.org/x/term"
 
@@ -18,7 +20,10 @@ import (
 )
 
 type userCommands struct {
-	Create userCreateCommand `cmd:"" help:"Add a person, reading their password from stdin."`
+	Create        userCreateCommand `cmd:"" help:"Add a person, reading their password from stdin."`
+	List          userListCommand   `cmd:"" help:"List a tenant's people."`
+	SetRole       userRoleCommand   `cmd:"" help:"Change someone's role."`
+	ResetPassword userResetCommand  `cmd:"" help:"Set someone's password from stdin, and end their sessions."`
 }
 
 // TenantFlags are the flags of commands that administer one tenant.
@@ -76,6 +81,78 @@ func (c *userCreateCommand) Run(ctx context.Context, console *console) error {
 		user, err := service.CreateUser(ctx, operator, c.Email, password, c.Role)
 		if err == nil {
 			fmt.Fprintf(console.Out, "Added %s to tenant %s as %s.\n", user.Email, c.Tenant, c.Role)
+		}
+		return err
+	})
+}
+
+type userListCommand struct{ TenantFlags }
+
+func (*userListCommand) Help() string { return "Example:\n\n\tmnemowatch user list --tenant acme" }
+
+func (c *userListCommand) Run(ctx context.Context, console *console) error {
+	return c.administer(ctx, func(service *access.Service, operator rbac.Principal) error {
+		people, err := service.People(ctx, operator)
+		if err != nil {
+			return err
+		}
+		table := tabwriter.NewWriter(console.Out, 0, 0, 2, ' ', 0)
+		fmt.Fprintln(table, "EMAIL\tROLE\tLAST SIGN-IN")
+		for _, person := range people {
+			fmt.Fprintf(table, "%s\t%s\t%s\n", person.Email, person.Role, timeOrNever(person.LastSignInAt))
+		}
+		return table.Flush()
+	})
+}
+
+func timeOrNever(at models.Time) string {
+	if at == 0 {
+		return "never"
+	}
+	return at.Time().Format(time.RFC3339)
+}
+
+type userRoleCommand struct {
+	Email string    `arg:"" help:"Address that they sign in with."`
+	Role  rbac.Role `arg:"" enum:"member,security,admin" help:"One of member, security and admin."`
+	TenantFlags
+}
+
+func (*userRoleCommand) Help() string {
+	return "Example:\n\n\tmnemowatch user set-role analyst@example.com security"
+}
+
+func (c *userRoleCommand) Run(ctx context.Context, console *console) error {
+	return c.administer(ctx, func(service *access.Service, operator rbac.Principal) error {
+		user, err := service.Find(ctx, c.Email)
+		if err != nil {
+			return err
+		}
+		if err = service.SetRole(ctx, operator, user.ID, c.Role); err == nil {
+			fmt.Fprintf(console.Out, "%s now has the %s role in tenant %s.\n", user.Email, c.Role, c.Tenant)
+		}
+		return err
+	})
+}
+
+type userResetCommand struct {
+	Email string `arg:"" help:"Address that they sign in with."`
+	StoreFlags
+}
+
+func (*userResetCommand) Help() string {
+	return "Example:\n\n\tmnemowatch user reset-password admin@example.com < password.txt"
+}
+
+func (c *userResetCommand) Run(ctx context.Context, console *console) error {
+	password, err := console.readSecret("new password")
+	if err != nil {
+		return err
+	}
+	return TenantFlags{models.DefaultName, c.StoreFlags}.administer(ctx, func(service *access.Service, _ rbac.Principal) error {
+		err := service.ResetPassword(ctx, c.Email, password)
+		if err == nil {
+			fmt.Fprintln(console.Out, "The password is set, and their sessions have ended.")
 		}
 		return err
 	})
