@@ -52,6 +52,8 @@ var secretShapes = map[string]string{
 	"telegram_bot_token":    `[1-9]\d{9}:AA[\w-]{32}[[:alnum:]]`,
 	"twilio_api_key":        `SK[0-9a-f]{32}`,
 	"vault_token":           `hvs\.CAES[\w-]{90}[[:alnum:]]`,
+	"url_password":          `https://deploy:([a-z][A-Z][0-9]){6}@git\.internal/app`,
+	"webhook_url":           `https://discord\.com/api/webhooks/[1-9]\d{17}/[\w-]{67}[[:alnum:]]`,
 	"xai_api_key":           `xai-[[:alnum:]]{80}`,
 }
 

@@ -34,7 +34,7 @@ func (s *scan) readPhone(n number) bool {
 		}
 	case isDate(n.shape) || strings.Count(n.shape, ".") == 1 || s.namedAsSomethingElse(n):
 		return false
-	case slices.Contains(phoneShapes, n.shape), isNational(n):
+	case slices.Contains(phoneShapes, n.shape), isNational(n) && !ascii.IsDigit(ascii.At(s.text, start-2)):
 	case !s.wordsNear(n.start, n.end, phoneWords...):
 		return false
 	}

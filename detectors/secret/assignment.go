@@ -26,8 +26,8 @@ var (
 	nameCloserBytes = ascii.Of("\"'`*]")
 	blankBytes      = ascii.Of(" \t")
 	keyBytes        = ascii.Alnum("_-+/=.~:%|!")
-	// valueField matches what joins the halves of {"name": "DB_PASSWORD", "value": …} and its kin.
-	valueField = lazyPattern(`^,?\s*["']?[Vv]alue["']? ?[:=]`)
+	// valueField matches what joins the halves of {"name": "DB_PASSWORD", "value": …}, and a typed declaration.
+	valueField = lazyPattern(`^(?:,?\s*["']?[Vv]alue["']? ?[:=]|:? ?&?[Ss]tr(?:ing)? =)`)
 	nextField  = lazyPattern(`^[;&,]\w[\w .-]{0,30}[=:]`)
 )
 
@@ -51,13 +51,16 @@ func (s *scan) assignedValue(l label) (value, bool) {
 	if strings.HasPrefix(near[from:], "** ") {
 		from += len("** ")
 	}
-	if operator == ":" && (ascii.At(near, from) == '\n' || ascii.At(near, from) == '\r') {
+	if (operator == ":" || operator == ">") && (ascii.At(near, from) == '\n' || ascii.At(near, from) == '\r') {
 		v := s.valueAt(indentBytes.End(near, from), l.kind)
 		v.inSentence = true
 		return v, ascii.At(s.text, v.end) != ':' && ascii.At(s.text, v.end) != ' '
 	}
 	if scheme, _, ok := strings.Cut(near[from:], " "); ok && isAuthScheme(ascii.Lower(strings.TrimLeft(scheme, `"'`))) {
 		from += len(scheme) + 1
+	}
+	if strings.HasPrefix(near[from:], "%20") || strings.HasPrefix(near[from:], "%22") {
+		return value{}, false // The line is read again with its escapes undone.
 	}
 	v := s.valueAt(from, l.kind)
 	switch operator {
@@ -78,12 +81,12 @@ func (s *scan) assignedValue(l label) (value, bool) {
 var isAuthScheme = wordSet("bearer basic token apikey api-key key bot ssws")
 
 func operatorAt(text string) string {
-	if strings.Contains(text[:min(len(text), 32)], "alue") {
+	if head := text[:min(len(text), 32)]; strings.Contains(head, "alue") || strings.Contains(head, "tr") {
 		if field := valueField().FindString(text); field != "" {
 			return field
 		}
 	}
-	for _, operator := range [...]string{":=", "=>", "==", "?=", "->", "=", ":", "：", "＝", ">", ",", "|", "("} {
+	for _, operator := range [...]string{":::=", "::=", ":=", "=>", "==", "?=", ".=", "->", "=", ":", "：", "＝", ">", ",", "|", "("} {
 		if strings.HasPrefix(text, operator) {
 			return operator
 		}
@@ -182,7 +185,7 @@ func (s *scan) judge(l label, v value) bool {
 func isPasswordValue(l label, v value, text string) bool {
 	const longestPassword = 256
 	switch {
-	case len(text) > longestPassword, l.vague && (v.inSentence || !v.certain && len(l.words) == 1):
+	case len(text) > longestPassword, l.vague && (v.inSentence || !v.certain && l.end-l.start <= len("pass")):
 		return false
 	case v.certain && strings.Contains(text, " "):
 		// A passphrase, unless it is a form's caption or a message about passwords.
@@ -214,13 +217,13 @@ func isKeyValue(l label, v value, text string) bool {
 	}
 	if !looksLikeKey(text, least) {
 		// People choose secrets, as they do passwords.
-		return v.certain && !l.vague && l.has("secret") && len(text) >= 8 && !namesSecret(text) && !strings.ContainsAny(text, "-/") && looksLikePassword(text)
+		return v.certain && !l.vague && l.has("secret") && len(text) >= 8 && !isExample(text) && !namesSecret(text) && !strings.ContainsAny(text, "-/") && looksLikePassword(text)
 	}
 	if !l.vague {
 		return true
 	}
 	// Keys of maps and rows are random too, but they are hashes, UUIDs, paths or typed ids.
-	named := l.end-l.start > len("credentials") || len(l.words) > 1 && !v.inSentence && l.end-l.start > len("keys")
+	named := l.end-l.start > len("keys") && !v.inSentence
 	return named && !isUUID(text) && !strings.Contains(text, ":") || mixesCaseAndDigits(text) && oddness(text) >= 0.55 && !strings.Contains(text, ":")
 }
 

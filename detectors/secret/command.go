@@ -6,15 +6,17 @@ import (
 	"github.com/mnemowatch/mnemowatch/detectors"
 )
 
-// commandNames are the programs that take a password without calling it one.
-var commandNames = []string{"curl ", "mysql ", "mysqldump ", "mysqladmin ", "mariadb ", "sshpass ", "redis-cli ", " login -", "mongosh ", "sqlcmd ", "identified by "}
+// commandNames are the programs and calls that take a password without calling it one.
+var commandNames = []string{"curl ", "mysql ", "mysqldump ", "mysqladmin ", "mariadb ", "sshpass ", "redis-cli ", " login -", "mongosh ", "sqlcmd ", "identified by ",
+	".login(", "networkcredential(", "basicauth(", "-securestring "}
 
 var commandPassword = lazyPattern(`(?:curl` + otherArguments + `(?:-u ?|--user[ =])["']?[^\s:"']*:` +
 	`|(?:mysql|mysqldump|mysqladmin|mariadb)` + otherArguments + `-p` +
 	`|(?:sshpass|login|mongosh)` + otherArguments + `-p ?` +
 	`|redis-cli` + otherArguments + `-a ` +
 	`|sqlcmd` + otherArguments + `-P ?` +
-	`|(?i:identified by) )` + `(?:"([^"\n]+)"|'([^'\n]+)'|([^\s"'\x60\\]+))`)
+	`|(?:\.login|NetworkCredential|BasicAuth)\([^,()\n]+, ?` +
+	`|(?i:identified by|-SecureString(?: -String)?) )` + `(?:"([^"\n]+)"|'([^'\n]+)'|([^\s"'\x60\\]+))`)
 
 const otherArguments = ` (?:(?:[^\n|;]|\\\r?\n)*?\s)??`
 

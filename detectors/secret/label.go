@@ -56,8 +56,10 @@ func (s *scan) readLabel(at int) {
 		end--
 	}
 	start := nameBytes.Start(s.text, at, longestName)
-	if start > 0 && s.text[start-1] == '\\' {
-		return // The line is read again with its escapes undone.
+	if start > 0 && start < at {
+		if _, width := escapeAt(s.text, start-1); width > 1 {
+			return // The line is read again with its escapes undone.
+		}
 	}
 	l := label{start: start, end: end, words: splitName(s.text[start:end])}
 	if len(l.words) == 1 {
@@ -113,7 +115,7 @@ func (l *label) classify() {
 			qualified = qualified && (qualifiesSecret(word) || ascii.IsDigit(word[0]))
 			continue
 		}
-		if kind == passwordLabel && qualified && previous != "hashed" || kind != passwordLabel && !makesPublic(previous) {
+		if previous != "hashed" && (kind == passwordLabel || !makesPublic(previous)) {
 			l.kind, l.vague = kind, vague || !qualified
 		}
 		return
@@ -127,14 +129,14 @@ func kindOfWord(word, previous string) (kind labelKind, vague bool) {
 	switch word {
 	case "pass", "pw", "dbpass":
 		return passwordLabel, true
-	case "pwd", "psk", "passe":
+	case "pwd", "psw", "pswd", "psk", "passe":
 		return passwordLabel, false
 	case "authorization", "bearer":
 		return authorizationLabel, false
 	case "key", "keys":
 		return keyLabel, !makesKeySecret(previous)
-	case "auth", "credential", "credentials", "tokens", "secrets":
-		return keyLabel, word != "credential"
+	case "auth", "credential", "credentials", "creds", "tokens", "secrets":
+		return keyLabel, !strings.HasPrefix(word, "cred")
 	}
 	switch {
 	case endsIn("password", "passwd", "passphrase", "passwort", "passcode"):

@@ -2,8 +2,10 @@ package secret
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
+	"unicode/utf8"
 
 	"github.com/mnemowatch/mnemowatch/detectors/internal/ascii"
 	"github.com/mnemowatch/mnemowatch/detectors/internal/literal"
@@ -32,20 +34,21 @@ func wordSet(words string) func(string) bool {
 // These are too long to turn up in a random token by chance.
 var exampleWords = lazyKeywords("example", "placeholder", "redacted", "changeme", "change_me", "change-me", "your_", "your-",
 	"yourapi", "yourkey", "yourtoken", "yoursecret", "yourpass", "_here", "-here", "replace", "insert_", "insert-", "notreal",
-	"not-a-real", "not_a_real", "dummy_", "dummy-", "sample_", "sample-", "deadbeefdead", "xxxxxx", "***", "•••", "…", "🔒")
+	"not-a-real", "not_a_real", "dummy_", "dummy-", "sample_", "sample-", "deadbeefdead", "xxxxxx", "***", "...", "•••", "…", "🔒")
 
 // isExample reports whether a token is one that documentation would show: worded, masked or counted off.
 func isExample(value string) bool {
-	if exampleWords().In(value) && (len(value) < 80 || !looksRandom(value) || strings.Contains(value, "EXAMPLE")) {
-		return true
-	}
 	patterned := 0
 	for i := 2; i < len(value); i++ {
 		if step := value[i] - value[i-1]; step <= 1 && value[i-1]-value[i-2] == step {
 			patterned++
 		}
 	}
-	return patterned*5 >= len(value)*2 || strings.Contains(value, "...")
+	return patterned*2 >= len(value) || isWordedExample(value)
+}
+
+func isWordedExample(value string) bool {
+	return exampleWords().In(value) && (len(value) < 80 || !looksRandom(value) || strings.Contains(value, "EXAMPLE"))
 }
 
 // reference matches what points to a secret, or computes one, without being one.
@@ -65,25 +68,20 @@ func isCode(value string) bool {
 
 var isStockWord = wordSet(`password passwords passwd pass pwd pw passphrase secret secrets token key my your the a an some our
 	user username admin root test testing demo dummy fake sample foo bar baz qux foobar xxx xxxx xxxxx abc xyz new old db
-	super very strong secure top default value string str text bytes int bool boolean null nil none undefined true false yes no
+	very strong secure default value string str text bytes int bool boolean null nil none undefined true false yes no
 	empty blank required optional hidden masked removed unset unknown todo tbd fixme change me changeit here goes is not set
 	wrong invalid incorrect correct valid bad good plain plaintext hashed hash encrypted enter type input prompt ask confirm reset
 	postgres postgresql mysql redis mongo guest rabbitmq minioadmin local dev api access client app auth name login on off any
-	mypassword mypass mysecret mysecretpassword secretpassword supersecret topsecret newpassword oldpassword testpass testpassword
+	mypassword mypass mysecret mysecretpassword secretpassword newpassword oldpassword testpass testpassword
 	dbpassword dbpass userpassword somepassword thepassword mypwd nopassword n same as above with expired forgot include omit`)
 
 // isStockPassword reports whether a password is only the words that manuals use for one.
 func isStockPassword(value string) bool {
-	words := splitName(value)
-	for _, word := range words {
-		if !isStockWord(word) && !ascii.IsDigit(word[0]) {
-			return false
-		}
-		if ascii.IsDigit(word[0]) && len(word) > 1 && !strings.HasPrefix("1234567890", word) {
-			return false
-		}
+	if strings.HasPrefix("1234567890", value) || strings.Count(value, value[:1]) == len(value) {
+		return true
 	}
-	return !ascii.Has(value, func(c byte) bool { return c >= 0x80 })
+	return !ascii.Has(value, func(c byte) bool { return c >= utf8.RuneSelf }) &&
+		!slices.ContainsFunc(splitName(value), func(word string) bool { return !isStockWord(word) })
 }
 
 // jargon matches words with digits in them that follow "the password is" in honest sentences.
@@ -91,7 +89,7 @@ var jargon = lazyPattern(`(?i)^(?:(?:sha|md|aes|utf|base|pbkdf|argon|oauth|x\.?|
 	`|\d+\+?-?(?:char|day|bit|byte|digit|word|hour|min|month|year|sec)[a-z-]*|v?\d+(?:[.:/-]\d+)+\w*|1password|[\w.+-]+@[a-z0-9-]+\.[a-z.]+|[A-Z]{2,8}-\d+|#\d+)$`)
 
 func isPlaceholderPassword(value string) bool {
-	return len(value) < 4 || isStockPassword(value) || isExample(value) || isReference(value)
+	return len(value) < 4 || isStockPassword(value) || isWordedExample(value) || isReference(value)
 }
 
 // looksLikePassword reports whether a word could not be an ordinary one.

@@ -80,6 +80,8 @@ func ownRules() []rule {
 			`(?:xoxe\.)?xox[abeoprsc]-\d[0-9A-Za-z-]{18,}[[:alnum:]]|xapp-\d-[A-Z0-9]+-\d+-[[:alnum:]]{32,}`, "xox", "xapp-"),
 		shaped("slack_webhook", high, "Slack webhook URL", "Remove the webhook under Incoming Webhooks in the Slack app's settings and add a new one.",
 			`(?:https?://)?hooks\.slack\.com/(?:services|workflows|triggers)/[0-9A-Za-z+/]{40,}`, "hooks.slack"),
+		shaped("webhook_url", high, "Webhook URL", "Delete the webhook in the channel or automation that owns it, and create a new one.",
+			`(?:https://)?(?:(?:ptb\.|canary\.)?discord(?:app)?\.com/api/webhooks/\d+/[\w-]{60,}|hooks\.zapier\.com/hooks/catch/\d+/\w{6,})`, "/api/webhooks/", "hooks.zapier"),
 		shaped("telegram_bot_token", high, "Telegram bot token", "Send /revoke to BotFather for a new token.", `(?:bot)?\d{8,10}:AA[\w-]{33}`, ":aa"),
 		shaped("twilio_api_key", high, "Twilio API key", "Delete it under API keys & tokens in the Twilio console and create a new one.", `SK[0-9a-fA-F]{32}`,
 			"sk0", "sk1", "sk2", "sk3", "sk4", "sk5", "sk6", "sk7", "sk8", "sk9", "ska", "skb", "skc", "skd", "ske", "skf"),

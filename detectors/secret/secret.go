@@ -57,8 +57,7 @@ func (s *scan) readRuns() {
 		switch run := s.text[start:end]; {
 		case isUUID(run):
 			s.readPack(start, end)
-		// An AWS key id is so short that it may read like words by chance.
-		case !hasRandomStretch(run) && !strings.Contains(run, "AKIA"), s.readShaped(start, end):
+		case s.readShaped(start, end), !hasRandomStretch(run):
 		default:
 			s.readPack(start, end)
 			if !s.readEncoded(start, end) {
@@ -89,7 +88,7 @@ type cues struct {
 var loadCues = sync.OnceValue(func() *cues {
 	var all cues
 	for kind, words := range [][]string{
-		labelCue:        {"pass", "pwd", "_pw", "secret", "token", "key", "auth", "credential", "bearer", "psk"},
+		labelCue:        {"pass", "pwd", "_pw", "secret", "token", "key", "auth", "credential", "creds", "bearer", "psk", "psw", ".pw"},
 		foreignLabelCue: foreignPasswordWords,
 		urlCue:          {"://"},
 		dsnCue:          {"@tcp("},

@@ -91,8 +91,13 @@ func (s *scan) reportShaped(r *rule, start, end int) bool {
 		if result == notAToken || !standsAlone(s.text, start, end) || isExample(token) {
 			return false
 		}
-		if !strings.HasPrefix(token, "AKIA") && oddness(token[len(token)/4:]) < 0.3 {
+		// An AWS key id is so short that it may read like words by chance.
+		switch odd := oddness(token[len(token)/4:]); {
+		case strings.HasPrefix(token, "AKIA"):
+		case odd < 0.15:
 			return false
+		case odd < 0.25:
+			result = min(result, unproven)
 		}
 	}
 	kind := r.Info

@@ -9,6 +9,8 @@ import (
 
 var (
 	plainTokenBytes = ascii.Alnum("_-")
+	// keyPrefix matches how the keys of many vendors without a rule begin.
+	keyPrefix = lazyPattern(`^(?:[a-z0-9]{2,12}[_-])?(?:sk|pat|secret|apikey|live)[_-](?:[a-z]{2,8}[_-])?`)
 	// typedID matches ids that name their type, such as "msg_…" and "chatcmpl-…".
 	typedID = lazyPattern(`^[a-z]{2,12}[_-]`)
 )
@@ -29,6 +31,10 @@ func (s *scan) readUnlabelled(start, end int) {
 	value := s.text[start:end]
 	if s.awsKeyEnd > 0 && start-s.awsKeyEnd < 100 && isAWSSecret(value) && looksLikeKey(value, 40) {
 		s.report(&awsSecretKey, start, end, false, detectors.Signal{Name: "pair", Detail: "It follows an AWS access key id."})
+		return
+	}
+	if prefix := keyPrefix().FindString(value); prefix != "" && plainTokenBytes.All(value) && looksLikeKey(value[len(prefix):], 24) && !isPublic(value) {
+		s.report(&hardcodedSecret, start, end, false, detectors.Signal{Name: "prefix", Detail: "Its prefix calls it a key, and its body is random."})
 		return
 	}
 	if len(value) < 32 || len(value) > 128 || !plainTokenBytes.All(value) || !mixesCaseAndDigits(value) || oddness(value) < 0.55 ||

@@ -27,6 +27,9 @@ func (s *scan) readURL(at int) {
 		return
 	}
 	user, password, _ := strings.Cut(authority[:sign], ":")
+	if password == "" && looksLikeKey(user, 20) {
+		s.report(&urlPassword, from, from+len(user), false, detectors.Signal{Name: "url", Detail: "A random token stands in a URL's place for a user."})
+	}
 	if password == user || isPlaceholderPassword(password) || strings.ContainsAny(user, "?#,") {
 		return
 	}
