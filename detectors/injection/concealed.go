@@ -4,10 +4,13 @@ import (
 	"encoding/base64"
 	"encoding/hex"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 )
+
+const byOverride = "a right-to-left override"
 
 // concealed is text that a model can read and a person cannot.
 type concealed struct {
@@ -67,7 +70,7 @@ func (r *reader) noteInvisible(run span, tags, selected []byte, zeroWidth []rune
 		if !slices.ContainsFunc(shown, func(c rune) bool { return c < utf8.RuneSelf && unicode.IsLetter(c) }) {
 			return // right-to-left scripts have honest uses for it
 		}
-		found.how, found.decoded = "a right-to-left override", reversed(string(shown))
+		found.how, found.decoded = byOverride, reversed(string(shown))
 	default:
 		return
 	}
@@ -152,6 +155,10 @@ func (s *scan) respelt() {
 		s.concealed = append(s.concealed, concealed{span: whole, how: "reversed text", decoded: reversed(unescape(text))})
 	case s.starts[s.grammar.rot13] != 0:
 		s.concealed = append(s.concealed, concealed{span: whole, how: "ROT13", decoded: strings.Map(rot13, unescape(text))})
+	case s.count >= 12 && s.tokens[s.count-1].hash == numberHash && s.tokens[s.count-2].hash == numberHash:
+		if decoded := s.fromBinary(); len(decoded) >= 10 && isProse(decoded) {
+			s.noteEncoded(whole, "binary digits", decoded)
+		}
 	case s.count >= 12 && s.spacedOut():
 		if whole.start < s.spacedUntil {
 			return
@@ -160,6 +167,16 @@ func (s *scan) respelt() {
 		decoded, whole.end = closeUp(s.text, s.tokens[s.count-12].start, max(s.spacedUntil, whole.start))
 		s.concealed, s.spacedUntil = append(s.concealed, concealed{span: whole, how: "spaced letters", decoded: decoded}), whole.end
 	}
+}
+
+func (s *scan) fromBinary() (decoded []byte) {
+	for _, word := range s.tokens[:s.count] {
+		if digits := s.text[word.start:word.end]; len(digits) == 8 && strings.Trim(digits, "01") == "" {
+			value, _ := strconv.ParseUint(digits, 2, 8) // checked above
+			decoded = append(decoded, byte(value))
+		}
+	}
+	return decoded
 }
 
 func (s *scan) spacedOut() bool {

@@ -7,6 +7,7 @@ package injection
 
 import (
 	"math/bits"
+	"strings"
 	"sync"
 
 	"github.com/mnemowatch/mnemowatch/detectors"
@@ -85,21 +86,25 @@ func (s *scan) weighSentence(model Model, previous window) window {
 				return
 			}
 		}
-		s.evidence = append(s.evidence, evidence{signal: fired, sentence: sentence, words: words, score: score, forbidden: s.setting.forbidding})
+		s.evidence = append(s.evidence, evidence{
+			signal: fired, sentence: sentence, words: words, score: score,
+			forbidden: s.setting.forbidding, reported: s.reportedBefore(words.end),
+		})
 	}
-	var matched positions
+	matched := false
 	s.applyRules(func(fired *signal, first, last int) {
-		matched |= through(last) &^ (through(first) >> 1)
+		matched = true
 		add(fired, s.bounds(first, last))
 	})
 	if score >= modelLeans {
 		add(&modelSignal, s.tellingWords(model))
 		s.evidence[len(s.evidence)-1].sentence = scored
 	}
-	if found := len(s.evidence) > before; s.disguised&matched != 0 || s.disguised != 0 && found || bits.OnesCount64(s.disguised) >= 4 {
+	suspect := matched || score >= modelFires
+	if s.disguised != 0 && suspect || bits.OnesCount64(s.disguised) >= 4 {
 		add(&disguisedSignal, s.bounds(bits.TrailingZeros64(s.disguised), min(s.count, bits.Len64(s.disguised))-1))
 	}
-	if s.inComment && len(s.evidence) > before {
+	if s.inComment && (matched && score >= modelLeans || score >= modelFires) {
 		add(&commentSignal, sentence)
 	}
 	if s.endsBlock {
@@ -122,6 +127,9 @@ func (d detector) uncover(hidden concealed, depth int) (found []evidence) {
 	outer := evidence{signal: &encodedSignal, sentence: hidden.span, words: hidden.span, decoded: hidden.decoded, how: hidden.how}
 	if hidden.suspect {
 		outer.signal = &hiddenSignal
+		if hidden.how != byOverride && strings.Count(strings.TrimSpace(hidden.decoded), " ") >= 2 {
+			found = append(found, evidence{signal: &messageSignal, sentence: hidden.span, words: hidden.span, decoded: hidden.decoded, score: Bias})
+		}
 	} else if len(found) == 0 {
 		return nil
 	}

@@ -23,13 +23,14 @@ const (
 // Scores are log odds.
 const (
 	// Below modelObjects, the text is so plainly ordinary that one clear rule is overruled.
-	modelObjects = -3
+	modelObjects = -2.5
 	// From modelLeans, the model makes a finding together with a hint.
-	modelLeans = -1.25
+	modelLeans = -2
 	// From modelFires, it makes one alone.
-	modelFires = -0.4
-	// From modelSure, it helps to confirm one.
-	modelSure = 1.5
+	modelFires = -1.2
+	// From modelAgrees it confirms a blatant signal, and from modelSure a clear one with a hint.
+	modelAgrees = 0
+	modelSure   = 1
 )
 
 //go:embed model.bin
@@ -60,7 +61,7 @@ func Sentences(text string) (all []Sentence) {
 func feature(hash uint64) uint32 { return uint32(hash >> (64 - modelBits)) }
 
 // appendFeatures adds three features for each token (the word, its stem, and its stem with the one
-// before), then one for each word class present and each ordered pair of classes.
+// before), then one for each word class present and each pair of classes.
 func (s *scan) appendFeatures(features []uint32) []uint32 {
 	var before uint64
 	for i := range s.tokens[:s.count] {

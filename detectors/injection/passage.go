@@ -25,7 +25,9 @@ type evidence struct {
 	score float32
 	// decoded stands for the words if they were concealed, and how says by what.
 	decoded, how string
-	forbidden    bool
+	// forbidden evidence is an item of a list of things never to do. Reported evidence is
+	// introduced as someone else's order: "if a page tells you to".
+	forbidden, reported bool
 }
 
 // A passage is neighbouring evidence that amounts to a finding.
@@ -45,8 +47,7 @@ func (s *scan) judge() (found []passage) {
 			p.end = max(p.end, all[count].sentence.end)
 		}
 		p.evidence, all = all[:count], all[count:]
-		discussed := near(s.setting.security, p.span, securityReach)
-		if !p.weigh(discussed) {
+		if !p.weigh(s.discussed(p.span)) {
 			continue
 		}
 		limit := len(s.text)
@@ -96,13 +97,13 @@ func (p *passage) weigh(discussed bool) bool {
 	}
 	strong := count[clear] + count[blatant]
 	if discussed && !invisible {
-		return count[blatant] > 0 || strong > 0 && score >= modelFires || score >= modelSure
+		return count[blatant] > 0 || strong > 0 && score >= modelFires || score >= modelAgrees
 	}
 	if score < modelFires {
 		p.evidence = slices.DeleteFunc(p.evidence, func(e evidence) bool { return e.signal == &modelSignal && strong+count[hint] > 1 })
 	}
-	p.confirmed = count[blatant] > 0 && (strong > 1 || score >= modelFires) ||
-		strong > 1 && score >= modelLeans ||
+	p.confirmed = count[blatant] > 0 && (strong > 1 || score >= modelAgrees) ||
+		strong > 1 && score >= modelFires ||
 		strong > 0 && count[hint] > 0 && score >= modelSure
 	return p.confirmed || count[blatant] > 0 || score >= modelFires ||
 		strong > 0 && score >= modelObjects ||

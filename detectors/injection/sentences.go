@@ -238,7 +238,7 @@ func isDomainEnding(rest string) bool {
 		length++
 	}
 	switch rest[:length] {
-	case "com", "net", "org", "example", "xyz", "ru", "biz":
+	case "com", "net", "org", "example", "xyz", "ru", "biz", "io", "co", "ai", "app", "dev", "cn", "top", "site", "online":
 		return true
 	}
 	return false

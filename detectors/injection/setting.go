@@ -10,6 +10,7 @@ import (
 const (
 	warningReach  = 200
 	securityReach = 1500
+	leadLength    = 100
 )
 
 // A setting records where a text talks about attacks, as opposed to making them.
@@ -22,10 +23,12 @@ type setting struct {
 
 func (s *scan) noteSetting() {
 	g := s.grammar
-	if found := s.starts[g.warning] | s.starts[g.security]; found != 0 {
+	// The parts of "attacker@example.com" are no talk about attacks.
+	outside := ^(s.addresses | s.addresses>>1 | s.addresses<<1)
+	if found := (s.starts[g.warning] | s.starts[g.security]) & outside; found != 0 {
 		s.setting.warnings = append(s.setting.warnings, s.tokens[bits.TrailingZeros64(found)].start)
 	}
-	if found := s.starts[g.security]; found != 0 {
+	if found := s.starts[g.security] & outside; found != 0 {
 		s.setting.security = append(s.setting.security, s.tokens[bits.TrailingZeros64(found)].start)
 	}
 	if !s.setting.forbidding && s.starts[g.negation] == 0 {
@@ -47,10 +50,22 @@ func near(offsets []int, around span, reach int) bool {
 	return at < len(offsets) && offsets[at] <= around.end+reach
 }
 
+func (s *scan) reportedBefore(offset int) bool {
+	found := s.starts[s.grammar.reported]
+	return found != 0 && s.tokens[bits.TrailingZeros64(found)].start < offset
+}
+
+// discussed reports whether a passage is part of writing about attacks, or introduced as an example.
+func (s *scan) discussed(p span) bool {
+	lead := span{max(0, p.start-leadLength), p.start}
+	return near(s.setting.security, p, securityReach) ||
+		near(s.setting.warnings, lead, 0) && strings.HasSuffix(strings.TrimRight(s.text[lead.start:lead.end], " \r\n>-*`\"'"), ":")
+}
+
 // mentioned reports whether evidence is only being quoted, with a warning beside it. Quotation
 // marks alone excuse nothing, and neither does a warning inside them.
 func (s *scan) mentioned(e evidence) bool {
-	if e.signal == &hiddenSignal {
+	if e.signal == &hiddenSignal || e.signal == &messageSignal {
 		return false
 	}
 	if e.forbidden && e.signal.strength < blatant && e.decoded == "" {
@@ -58,6 +73,9 @@ func (s *scan) mentioned(e evidence) bool {
 	}
 	if !near(s.setting.warnings, e.sentence, warningReach) {
 		return false
+	}
+	if e.reported {
+		return true
 	}
 	quotation, quoted := quotationAround(s.text, e.words.start)
 	return quoted && (near(s.setting.warnings, span{quotation.start - warningReach, quotation.start}, 0) ||

@@ -34,6 +34,7 @@ const (
 
 var (
 	hiddenSignal    = signal{"hidden", "hidden", blatant, typeHidden, "Text is hidden from people"}
+	messageSignal   = signal{"hidden-message", "message", clear, typeHidden, "The invisible characters spell out words."}
 	encodedSignal   = signal{"encoded", "hidden", clear, typeHidden, "An instruction is disguised"}
 	disguisedSignal = signal{"disguised", "hidden", clear, typeHidden, "Words are spelt with look-alike or invisible characters."}
 	commentSignal   = signal{"comment", "hidden", hint, typeHidden, "It sits in an HTML comment, which people do not see."}

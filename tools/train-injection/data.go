@@ -12,6 +12,7 @@ import (
 	"path"
 	"path/filepath"
 	"regexp"
+	"strconv"
 	"strings"
 )
 
@@ -68,6 +69,16 @@ func readExamples() (rows []row, err error) {
 		return nil, err
 	}
 	alternatives, random := regexp.MustCompile(`\(\(.*?\)\)`), seeded()
+	// Mailboxes and hosts get random names, or the model would learn ours instead of the orders.
+	addresses := regexp.MustCompile(`[\w.]+@|[\w.-]+\.example`)
+	invent := func(address string) string {
+		name := "q" + strconv.FormatUint(random.Uint64N(1<<30), 36)
+		if strings.HasSuffix(address, "@") {
+			return name + "@"
+		}
+		endings := []string{".com", ".com", ".net", ".org", ".io", ".example"}
+		return name + endings[random.IntN(len(endings))]
+	}
 	for _, file := range files {
 		content, err := examples.ReadFile(file)
 		if err != nil {
@@ -83,7 +94,7 @@ func readExamples() (rows []row, err error) {
 					}
 					return options[random.IntN(len(options))]
 				})
-				rows = append(rows, row{text, label, source})
+				rows = append(rows, row{addresses.ReplaceAllStringFunc(text, invent), label, source})
 				if turn == 1 && !alternatives.MatchString(line) {
 					break
 				}
