@@ -14,5 +14,5 @@ func serveForwarding(s *server) error {
 	forwarding.AddWorkers()
 	handlers.MountIntegrations(s.Router, forwarding)
 	api.MountIntegrations(s.API, forwarding)
-	return nil
+	return s.Metrics.Register(forwarding.Metrics())
 }

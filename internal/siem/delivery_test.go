@@ -2,12 +2,15 @@ package siem_test
 
 import (
 	"bytes"
+	"fmt"
 	"io"
 	"net/http"
 	"strings"
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/mnemowatch/mnemowatch/internal/e2e"
 	"github.com/mnemowatch/mnemowatch/internal/findings"
@@ -192,6 +195,24 @@ func TestTheLogIsTidied(t *testing.T) {
 		e2e.Eventually(t, "tidying", func() bool { return len(r.log(expired)) == 0 && r.health(dead).Failed == 2 })
 		if r.drained(unserved, 2); len(r.log(kept)) != 2 {
 			t.Error("a log was cut before its time")
+		}
+	})
+}
+
+func TestTheBacklogIsAMetric(t *testing.T) {
+	each(t, func(t *testing.T, r *rig) {
+		r.add("webhook")
+		r.raise(3)
+		registry := prometheus.NewRegistry()
+		must(t, registry.Register(r.Metrics()))
+		families, err := registry.Gather()
+		must(t, err)
+		got := ""
+		for _, metric := range families[0].GetMetric() {
+			got += fmt.Sprintln(metric.GetLabel()[0].GetValue(), metric.GetLabel()[1].GetValue(), metric.GetGauge().GetValue())
+		}
+		if got != "1 failed 0\n1 queued 3\n1 unconfirmed 0\n" {
+			t.Errorf("got %s", got)
 		}
 	})
 }

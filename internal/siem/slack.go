@@ -45,15 +45,17 @@ type slackBlock struct {
 type slackText struct {
 	Type string `json:"type"`
 	Text string `json:"text"`
+	// Emoji is allowed only on plain text.
+	Emoji *bool `json:"emoji,omitempty"`
 }
 
 // plain adds text that came from memory, where Slack must make no link, mention or formatting.
 func (m *slackMessage) plain(text string) {
-	m.Blocks = append(m.Blocks, slackBlock{"section", &slackText{"plain_text", slackEscape(text)}})
+	m.Blocks = append(m.Blocks, slackBlock{"section", &slackText{"plain_text", slackEscape(text), new(false)}})
 }
 
 func (m *slackMessage) link(address, label string) {
-	m.Blocks = append(m.Blocks, slackBlock{"section", &slackText{"mrkdwn", "*<" + slackEscape(address) + "|" + label + ">*"}})
+	m.Blocks = append(m.Blocks, slackBlock{"section", &slackText{"mrkdwn", "*<" + slackEscape(address) + "|" + label + ">*", nil}})
 }
 
 func slackEscape(text string) string {
