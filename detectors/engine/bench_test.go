@@ -38,7 +38,7 @@ func BenchmarkHostile(b *testing.B) {
 		"labels": "password=", "sentences": "token is to ", "quotes": `password:"a `, "prefixes": "sk-ant-a-ghp_xoxb-1.eyJ", "digits": "4", "groups": "4111 ",
 		"vendors": "okta zoho etsy plaid sumo travis " + g.Matching(`[[:alnum:]]{17} `), "backslashes": `\`, "percents": "%25", "urls": "a://b:", "ats": "a.b@",
 		"key headers": "-----BEGIN " + "PRIVATE KEY-----", "commands": "curl mysql -a ", "nested base64": nested + " ", "colons": "abcd:",
-		"tokens": g.Value("github_token") + " ", "passwords": "pwd=a1b2c3,", "bearers": "bearer:",
+		"tokens": g.Value("github_token") + " ", "passwords": "pwd=a1b2c3,", "tables": "pwd,secret,token\n", "bearers": "bearer:",
 	} {
 		for _, size := range []int{100_000, 1_000_000} {
 			measure(b, fmt.Sprint(name, "/", size), engine.New(detectors.Secret, detectors.PII), strings.Repeat(unit, size/len(unit)))

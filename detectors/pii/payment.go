@@ -52,7 +52,8 @@ func (s *scan) readCard(n number) bool {
 	}
 	named := s.wordsNear(n.start, n.end, "card", "credit", "debit", "visa", "master", "amex", "cc", "cvv", "cvc", "pay", "paid", "charge", "karte", "carte", "tarjeta", "卡", "カード", "карт")
 	// One long number in ten passes the check digit, so a bare one needs more to be Confirmed.
-	inList := ascii.IsDigit(ascii.At(s.text, n.start-2)) && s.before(n.start) == ' ' && grouped
+	inList := s.before(n.start) == '-' || s.before(n.start) == ' ' &&
+		(grouped && ascii.IsDigit(ascii.At(s.text, n.start-2)) || !grouped && ascii.At(s.text, n.start-2) == ',' && ascii.IsDigit(ascii.At(s.text, n.start-3)))
 	if !named && (issuerRanges[issuer].rare || inList || s.namedAsSomethingElse(n)) {
 		return false
 	}

@@ -32,7 +32,7 @@ func (s *scan) readPhone(n number) bool {
 		if len(n.digits) < 9 || n.digits[0] == '0' || strings.Count(n.shape, ".") == 1 && n.shape[1] != '.' {
 			return false
 		}
-	case isDate(n.shape) || strings.Count(n.shape, ".") == 1 || s.namedAsSomethingElse(n):
+	case isDate(n.shape) || isYears(n) || strings.Count(n.shape, ".") == 1 || s.namedAsSomethingElse(n):
 		return false
 	case slices.Contains(phoneShapes, n.shape), isNational(n) && !ascii.IsDigit(ascii.At(s.text, start-2)):
 	case !s.wordsNear(n.start, n.end, phoneWords...):
@@ -47,6 +47,11 @@ func isNational(n number) bool {
 	groups := strings.Fields(n.shape)
 	return n.digits[0] == '0' && n.digits[1] != '0' && len(n.digits) >= 10 && len(n.digits) <= 11 &&
 		len(groups) >= 3 && len(groups[0]) >= 3 && !slices.Contains(groups, "9")
+}
+
+func isYears(n number) bool {
+	isYear := func(digits string) bool { return digits >= "1900" && digits <= "2099" }
+	return strings.HasPrefix(n.shape, "9999-9999") && isYear(n.digits[:4]) && isYear(n.digits[4:8])
 }
 
 func isDate(shape string) bool {

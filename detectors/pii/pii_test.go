@@ -67,7 +67,7 @@ func TestQuietOnOtherNumbers(t *testing.T) {
 		"card 4242 4242 4242 4242", "card 9999999999999995", "card " + card[:15] + string('0'+(card[15]-'0'+1)%10), "order " + card, "0." + card,
 		`"trace_id": ` + card, "SSN 123-45-6789", "SSN 666-12-3456", "part 412-60-7731", "412607731", "DE00 3704 0044 0532 0130 00",
 		"2026-11-03 09:00:00", "contact on 2026-11-03", "+0.123456789", "version 1.2.3.4", "1.2.3.4.5", "127.0.0.1", "255.255.255.0", "999.1.1.1",
-		"std::vector", "a[1000::2x]", "12:30:45", "00:1a:2b:3c:4d:5e", "logo@2x.png", "git@github.com:a/b", "react@18.2.0", "https://mira@host.org/a",
+		"2007-2009, Torch Mobile", "{12, " + card + "}", "std::vector", "a[1000::2x]", "12:30:45", "00:1a:2b:3c:4d:5e", "logo@2x.png", "git@github.com:a/b", "react@18.2.0", "https://mira@host.org/a",
 	} {
 		if m := detect(text); m != nil {
 			t.Errorf("%q: got %+v", text, m)

@@ -1,11 +1,10 @@
 package secret
 
 import (
-	"encoding/base64"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
-	"github.com/mnemowatch/mnemowatch/detectors"
 	"github.com/mnemowatch/mnemowatch/detectors/internal/ascii"
 )
 
@@ -28,14 +27,17 @@ var (
 	keyBytes        = ascii.Alnum("_-+/=.~:%|!")
 	// valueField matches what joins the halves of {"name": "DB_PASSWORD", "value": …}, and a typed declaration.
 	valueField = lazyPattern(`^(?:,?\s*["']?[Vv]alue["']? ?[:=]|:? ?&?[Ss]tr(?:ing)? =)`)
-	nextField  = lazyPattern(`^[;&,]\w[\w .-]{0,30}[=:]`)
+	gapBelow   = lazyPattern("^\\s*(?:```\\w*\\s+)?")
+	nextField  = lazyPattern(`^[;&,][A-Za-z_][A-Za-z_ .-]{0,28}\d?[=:]`)
 )
 
 func (s *scan) readValueOf(l label) {
 	if v, ok := s.assignedValue(l); ok && s.judge(l, v) {
 		return
 	}
-	s.readSentence(l)
+	if !s.readColumn(l) {
+		s.readSentence(l)
+	}
 }
 
 // assignedValue finds the value after "=", ":" or the like.
@@ -44,38 +46,73 @@ func (s *scan) assignedValue(l label) (value, bool) {
 	near := s.text[:min(len(s.text), closed+64)]
 	at := blankBytes.End(near, closed)
 	operator := operatorAt(near[at:])
-	if operator == "" && at == closed {
-		return value{}, false
-	}
 	from := blankBytes.End(near, at+len(operator))
-	if strings.HasPrefix(near[from:], "** ") {
-		from += len("** ")
-	}
-	if (operator == ":" || operator == ">") && (ascii.At(near, from) == '\n' || ascii.At(near, from) == '\r') {
-		v := s.valueAt(indentBytes.End(near, from), l.kind)
-		v.inSentence = true
-		return v, ascii.At(s.text, v.end) != ':' && ascii.At(s.text, v.end) != ' '
-	}
-	if scheme, _, ok := strings.Cut(near[from:], " "); ok && isAuthScheme(ascii.Lower(strings.TrimLeft(scheme, `"'`))) {
-		from += len(scheme) + 1
-	}
-	if strings.HasPrefix(near[from:], "%20") || strings.HasPrefix(near[from:], "%22") {
+	opener, first := ascii.At(s.text, l.start-1), ascii.At(near, from)
+	switch {
+	case operator == "" && (at == closed || closed > l.end || opener == '/'):
+		return value{}, false
+	case closed == l.end && first == opener && (first == '"' || first == '\''):
+		return value{}, false // In "PWD="+dir, the quotation mark closes a string and opens none.
+	case strings.HasPrefix(near[from:], "%20"), strings.HasPrefix(near[from:], "%22"):
 		return value{}, false // The line is read again with its escapes undone.
+	case (operator == ":" || operator == ">") && (first == '\n' || first == '\r'):
+		return s.valueBelow(from+len(gapBelow().FindString(near[from:])), l)
 	}
-	v := s.valueAt(from, l.kind)
+	from += len(valueLead(near[from:]))
+	setting := startsLine(s.text, l.start) && (operator == "=" || operator == ":")
+	v := s.valueAt(from, l.kind == passwordLabel || setting)
+	wholeLine := setting && endsLine(s.text, v.end)
+	// An indented "password = answer" is code.
+	plainSetting := wholeLine && isPlainWord(s.text[v.start:v.end]) && (operator == ":" || !blankBytes[opener])
 	switch operator {
-	case "", ",", "|", "(":
-		flag := operator == "" && strings.HasPrefix(s.text[l.start:], "--")
-		v.inSentence = !flag
-		return v, operator != "," && operator != "(" || v.quoted
-	case "=":
-		v.certain = v.quoted || at == l.end && from == at+1 && !ascii.Has(s.text[l.start:l.end], ascii.IsLower)
+	case "", "|":
+		v.inSentence = !strings.HasPrefix(s.text[l.start:], "--")
+	case ",", "(":
+		v.inSentence = true
+		return v, v.quoted && first != '`'
 	case ">":
-		v.certain = strings.HasPrefix(s.text[v.end:], "</")
+		v.certain = true
+		return v, strings.HasPrefix(s.text[v.end:], "</")
+	case "=":
+		tight := at == l.end && from == at+1
+		v.certain = v.quoted || tight && (!ascii.Has(s.text[l.start:l.end], ascii.IsLower) || wholeLine) || plainSetting
 	default:
-		v.certain = v.quoted && s.text[v.start-1] != '`'
+		v.certain = v.quoted && first != '`' || plainSetting
 	}
 	return v, true
+}
+
+// valueBelow reads a value that has a line to itself, under its label.
+func (s *scan) valueBelow(from int, l label) (value, bool) {
+	v := s.valueAt(from, l.kind == passwordLabel)
+	v.inSentence = true
+	return v, ascii.At(s.text, v.end) != ':' && ascii.At(s.text, v.end) != ' '
+}
+
+// valueLead is what stands between an operator and its value: the end of bold type, or a header's scheme.
+func valueLead(text string) string {
+	if word, _, ok := strings.Cut(text, " "); ok && (word == "**" || isAuthScheme(ascii.Lower(strings.TrimLeft(word, `"'`)))) {
+		return text[:len(word)+1]
+	}
+	return ""
+}
+
+// startsLine reports whether only indentation, a bullet or "export" stands before text[at].
+func startsLine(text string, at int) bool {
+	before := strings.TrimSuffix(strings.TrimSuffix(text[:at], "export "), "- ")
+	start := blankBytes.Start(before, len(before), 32)
+	return start == 0 || text[start-1] == '\n'
+}
+
+func endsLine(text string, at int) bool {
+	return at == len(text) || text[at] == '\n' || text[at] == '\r'
+}
+
+// isPlainWord reports whether text could be a password of small letters, and not a remark such as "expired".
+func isPlainWord(text string) bool {
+	remark := func(ending string) bool { return strings.HasSuffix(text, ending) }
+	return len(text) >= 8 && !ascii.Has(text, func(c byte) bool { return !ascii.IsLower(c) }) &&
+		!slices.ContainsFunc([]string{"ed", "ing", "ble", "ory", "ion", "ive", "ly"}, remark)
 }
 
 var isAuthScheme = wordSet("bearer basic token apikey api-key key bot ssws")
@@ -94,8 +131,8 @@ func operatorAt(text string) string {
 	return ""
 }
 
-// valueAt reads the quoted string or bare word at text[from].
-func (s *scan) valueAt(from int, kind labelKind) value {
+// valueAt reads the quoted string or bare word at text[from]. With symbols, punctuation does not end a word.
+func (s *scan) valueAt(from int, symbols bool) value {
 	text := s.text[:min(len(s.text), from+longestValue)]
 	if opener, size := utf8.DecodeRuneInString(text[from:]); closers[opener] != "" {
 		for at := from + size; at < len(text) && text[at] != '\n'; at++ {
@@ -109,7 +146,7 @@ func (s *scan) valueAt(from int, kind labelKind) value {
 		from += size
 	}
 	end := from
-	for ; end < len(text) && !endsBareValue(text, from, end, kind); end++ {
+	for ; end < len(text) && !endsBareValue(text, from, end, symbols); end++ {
 	}
 	word := strings.TrimRight(text[from:end], ".,;:")
 	for _, brackets := range [...]string{"()", "[]", "{}"} {
@@ -125,113 +162,27 @@ func (s *scan) valueAt(from int, kind labelKind) value {
 
 var closers = map[rune]string{'"': `"`, '\'': "'", '`': "`", '“': "”", '‘': "’", '「': "」", '«': "»"}
 
-func endsBareValue(text string, from, at int, kind labelKind) bool {
+func endsBareValue(text string, from, at int, symbols bool) bool {
 	switch c := text[at]; {
-	case c <= ' ' || c == '"' || c == '`' || c == '\\':
+	case ascii.IsAlnum(c):
+		return false
+	case c <= ' ' || c == '"' || c == '`':
 		return true
 	case c >= utf8.RuneSelf:
 		// Accented Latin letters may be part of a password; other scripts are the sentence going on.
-		return kind != passwordLabel || c >= 0xC6 || at == from && c < 0xC0
+		return !symbols || c >= 0xC6 || at == from && c < 0xC0
+	case c == '\\':
+		_, width := escapeAt(text, at)
+		return !symbols || width > 0 || ascii.At(text, at+1) <= ' '
 	case c == '\'':
 		return !ascii.IsAlnum(ascii.At(text, at+1))
 	case c == '<':
-		return at > from && (ascii.At(text, at+1) == '/' || kind != passwordLabel)
+		return at > from && (ascii.At(text, at+1) == '/' || !symbols)
 	case c == ';' || c == '&' || c == ',':
-		return kind != passwordLabel || nextField().MatchString(text[at:min(len(text), at+33)])
+		_, width := escapeAt(text, at)
+		return !symbols || width > 0 || nextField().MatchString(text[at:min(len(text), at+33)])
 	case c == '(' || c == '[' || c == '{' || c == '$' || c == '*':
 		return false // Read on, so that code and templates are seen for what they are.
 	}
-	return kind != passwordLabel && !keyBytes[text[at]]
-}
-
-// judge reports v if it is a believable value for the label.
-func (s *scan) judge(l label, v value) bool {
-	text := s.text[v.start:v.end]
-	// In "PWD="+dir, the quotation mark closes a string and opens none.
-	if len(text) < 4 || v.quoted && strings.ContainsAny(text[:1], "+,) ") && ascii.At(s.text, l.start-1) == s.text[v.start-1] && s.text[l.end] != s.text[v.start-1] {
-		return false
-	}
-	kind, proven := &hardcodedSecret, false
-	switch {
-	case l.kind == passwordLabel:
-		kind = &hardcodedPassword
-		if !isPasswordValue(l, v, text) {
-			return false
-		}
-	case l.kind == authorizationLabel:
-		kind = &authorizationHeader
-		if !isAuthorizationValue(text) || v.inSentence && !l.has("bearer") {
-			return false
-		}
-	case !isKeyValue(l, v, text):
-		return false
-	case isAWSSecret(text) && l.has("secret") && (l.has("aws") || l.has("access")):
-		kind, proven = &awsSecretKey, true
-	case len(text) == 88 && strings.HasSuffix(text, "==") && (l.has("account") || l.has("accountkey") || l.has("storage")):
-		kind, proven = &azureStorageKey, true
-	}
-	signal := detectors.Signal{Name: "label", Detail: "It is assigned to a name that means a secret."}
-	if v.inSentence {
-		signal = detectors.Signal{Name: "sentence", Detail: "The words around it call it a secret."}
-	}
-	s.report(kind, v.start, v.end, proven, signal)
-	// A label word inside a long value is chance, and reading from each would not be linear.
-	if len(text) > 128 {
-		s.labelsRead = max(s.labelsRead, v.end)
-	}
-	return true
-}
-
-func isPasswordValue(l label, v value, text string) bool {
-	const longestPassword = 256
-	switch {
-	case len(text) > longestPassword, l.vague && (v.inSentence || !v.certain && l.end-l.start <= len("pass")):
-		return false
-	case v.certain && strings.Contains(text, " "):
-		// A passphrase, unless it is a form's caption or a message about passwords.
-		words := splitName(text)
-		stock := 0
-		for _, word := range words {
-			if isStockWord(word) {
-				stock++
-			}
-		}
-		return stock == 0 && len(words) >= 2 && len(words) <= 8 && !strings.ContainsAny(text, "+,(") && text[0] != ' ' && !isPlaceholderPassword(text)
-	case v.certain && !l.vague:
-		return !isPlaceholderPassword(text) && ascii.Has(text, ascii.IsAlnum) && (looksLikePassword(text) || !isCode(text) && !namesSecret(text) || v.quoted && ascii.Has(text, ascii.IsDigit))
-	}
-	return looksLikePassword(text) && (v.quoted || !namesSecret(text) || strings.ContainsAny(text, "!@#$%") || looksRandom(text))
-}
-
-// namesSecret reports whether a value is itself a name for a secret, as in password = newPassword2.
-func namesSecret(text string) bool {
-	l := label{words: splitName(text)}
-	l.classify()
-	return l.kind != noLabel
-}
-
-func isKeyValue(l label, v value, text string) bool {
-	least := 12
-	if v.inSentence || l.vague {
-		least = 20
-	}
-	if !looksLikeKey(text, least) {
-		// People choose secrets, as they do passwords.
-		return v.certain && !l.vague && l.has("secret") && len(text) >= 8 && !isExample(text) && !namesSecret(text) && !strings.ContainsAny(text, "-/") && looksLikePassword(text)
-	}
-	if !l.vague {
-		return true
-	}
-	// Keys of maps and rows are random too, but they are hashes, UUIDs, paths or typed ids.
-	named := l.end-l.start > len("keys") && !v.inSentence
-	return named && !isUUID(text) && !strings.Contains(text, ":") || mixesCaseAndDigits(text) && oddness(text) >= 0.55 && !strings.Contains(text, ":")
-}
-
-func isAuthorizationValue(text string) bool {
-	if decoded, err := base64.StdEncoding.DecodeString(text); err == nil && isText(decoded) {
-		if _, password, ok := strings.Cut(string(decoded), ":"); ok && password != "" {
-			return !isPlaceholderPassword(password) && password != "open sesame" // RFC 7617's example.
-		}
-	}
-	return looksLikeKey(text, 12)
+	return !symbols && !keyBytes[text[at]]
 }

@@ -6,9 +6,9 @@ import (
 	"github.com/mnemowatch/mnemowatch/detectors"
 )
 
-// commandNames are the programs and calls that take a password without calling it one.
+// commandNames are the programs, calls and phrases that take a password without calling it one.
 var commandNames = []string{"curl ", "mysql ", "mysqldump ", "mysqladmin ", "mariadb ", "sshpass ", "redis-cli ", " login -", "mongosh ", "sqlcmd ", "identified by ",
-	".login(", "networkcredential(", "basicauth(", "-securestring "}
+	".login(", "networkcredential(", "basicauth(", "-securestring ", "login:", "login is ", "creds", "credentials:", "credentials are "}
 
 var commandPassword = lazyPattern(`(?:curl` + otherArguments + `(?:-u ?|--user[ =])["']?[^\s:"']*:` +
 	`|(?:mysql|mysqldump|mysqladmin|mariadb)` + otherArguments + `-p` +
@@ -16,6 +16,7 @@ var commandPassword = lazyPattern(`(?:curl` + otherArguments + `(?:-u ?|--user[ 
 	`|redis-cli` + otherArguments + `-a ` +
 	`|sqlcmd` + otherArguments + `-P ?` +
 	`|(?:\.login|NetworkCredential|BasicAuth)\([^,()\n]+, ?` +
+	`|(?i:login|creds|credentials)(?::| is| are) [\w.@+-]+ / ` +
 	`|(?i:identified by|-SecureString(?: -String)?) )` + `(?:"([^"\n]+)"|'([^'\n]+)'|([^\s"'\x60\\]+))`)
 
 const otherArguments = ` (?:(?:[^\n|;]|\\\r?\n)*?\s)??`
@@ -35,7 +36,7 @@ func (s *scan) readCommand(at int) {
 			}
 			password := window[groups[i]:groups[i+1]]
 			if !isPlaceholderPassword(password) && (looksLikePassword(password) || strings.ContainsAny(window[groups[i]-1:groups[i]], `"'`)) {
-				s.report(&hardcodedPassword, at+groups[i], at+groups[i+1], false, detectors.Signal{Name: "command", Detail: "A command takes it as a password."})
+				s.report(&hardcodedPassword, at+groups[i], at+groups[i+1], false, detectors.Signal{Name: "command", Detail: "It stands where a command or login takes a password."})
 			}
 		}
 	}

@@ -38,7 +38,7 @@ var (
 		service subscription account consumer shared write deploy webhook hmac aes jwt server role integration`)
 	makesPublic = wordSet(`public pub publishable cache idempotency partition primary foreign sort row range hash object s3 routing dedup
 		dedupe lookup map index unique site page next continuation pagination sync resume cursor csrf xsrf cancel cancellation
-		gpg pgp host project issue translation message entity item memory lock shard group recaptcha hashed encrypted`)
+		gpg pgp recv host project issue translation message entity item memory lock shard group recaptcha hashed encrypted`)
 	describesSecret = wordSet(`id ids hash hashed digest name names url uri path file dir type arn ref length len size count limit policy
 		fingerprint thumbprint endpoint prefix version expiry expires header field label address sha checksum pub public salt etag`)
 	qualifiesSecret = wordSet(`prod production dev staging stage test live old new current value plain raw admin root user db backup`)
@@ -127,12 +127,14 @@ func kindOfWord(word, previous string) (kind labelKind, vague bool) {
 		return slices.ContainsFunc(suffixes, func(suffix string) bool { return strings.HasSuffix(word, suffix) })
 	}
 	switch word {
-	case "pass", "pw", "dbpass":
+	case "pass", "pw", "dbpass", "passwords":
 		return passwordLabel, true
 	case "pwd", "psw", "pswd", "psk", "passe":
 		return passwordLabel, false
 	case "authorization", "bearer":
 		return authorizationLabel, false
+	case "sig": // Of a shared access signature.
+		return keyLabel, true
 	case "key", "keys":
 		return keyLabel, !makesKeySecret(previous)
 	case "auth", "credential", "credentials", "creds", "tokens", "secrets":

@@ -57,13 +57,16 @@ var reference = lazyPattern(`^(?:\$[({]|\$[A-Za-z_][A-Za-z_:]*\d?$|\$\d$|\{\{|#\
 	`|[a-z][a-z0-9+]*://|arn:|(?:vault|env|file|secret|ref|sha\d+|md5):|(?:~|\.\.?)/|/(?:[a-z._-]{2,}|Users)/|[A-Z]:\\|--?[a-z][a-z-]*$` +
 	`|[\w./-]+\.(?:json|ya?ml|txt|pem|key|env|md|go|py|js|ts|crt|toml|conf|com|org|io|net|html)$)|\$\{|\{\{`)
 
-func isReference(value string) bool { return reference().MatchString(value) }
+func isReference(value string) bool {
+	// Base64 can begin as a path does.
+	return reference().MatchString(value) && (len(value) < 32 || !pemBytes.All(value) || oddness(value) < 0.55)
+}
 
 // code matches a call, an index, a member or a constant's name.
-var code = lazyPattern(`^[&*!@]?(?:[A-Za-z_][\w.:>-]*[(\[{<]|[A-Za-z_]\w*(?:(?:\??\.|->|::)[A-Za-z_]\w*)+!?$|[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+$)|^[&*][A-Za-z_]+$|^\[\]`)
+var code = lazyPattern(`^[&*!@]?(?:[A-Za-z_][\w.:>-]*[(\[{<]|[A-Za-z_]\w*(?:(?:\??\.|->|::)[A-Za-z_]\w*)+!?$|[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+$)|^[&*][A-Za-z_]+$|^\[\d*\]`)
 
 func isCode(value string) bool {
-	return code().MatchString(value) && (len(value) < 12 || oddness(value) < 0.5)
+	return !strings.ContainsAny(value[1:], "#%^~@") && code().MatchString(value) && (len(value) < 12 || oddness(value) < 0.5)
 }
 
 var isStockWord = wordSet(`password passwords passwd pass pwd pw passphrase secret secrets token key my your the a an some our
@@ -85,7 +88,7 @@ func isStockPassword(value string) bool {
 }
 
 // jargon matches words with digits in them that follow "the password is" in honest sentences.
-var jargon = lazyPattern(`(?i)^(?:(?:sha|md|aes|utf|base|pbkdf|argon|oauth|x\.?|rfc|rot|pkcs|ipv|tls|ssl|u?int|iso|rsa|ed|hs|rs|fido|scram-sha|hmac-sha|ntlmv|wpa)[-#]?\d+[a-z]{0,2}(?:[-/].*)?` +
+var jargon = lazyPattern(`(?i)^(?:(?:sha|md|aes|utf|base|pbkdf|argon|oauth|x\.?|rfc|rot|pkcs|ipv|tls|ssl|u?int|iso|rsa|ed|hs|rs|fido|scram-sha|hmac-sha|ntlmv|wpa)[-#]?\d+[a-z]{0,3}(?:[-/].*)?` +
 	`|\d+\+?-?(?:char|day|bit|byte|digit|word|hour|min|month|year|sec)[a-z-]*|v?\d+(?:[.:/-]\d+)+\w*|1password|[\w.+-]+@[a-z0-9-]+\.[a-z.]+|[A-Z]{2,8}-\d+|#\d+)$`)
 
 func isPlaceholderPassword(value string) bool {
@@ -97,20 +100,26 @@ func looksLikePassword(value string) bool {
 	if len(value) < 6 || strings.ContainsAny(value, " \t") || isPlaceholderPassword(value) || isCode(value) || jargon().MatchString(value) {
 		return false
 	}
-	if ascii.Has(value, ascii.IsDigit) || strings.ContainsAny(strings.TrimRight(value, "!?*"), "!@#$%^&*+") {
+	if ascii.Has(value, ascii.IsDigit) || strings.ContainsAny(strings.TrimRight(value, "!?*@"), "!@#$%^&*+") {
 		return true
 	}
-	return len(value) >= 10 && oddness(value) >= 0.45 || strings.Count(value, "-") >= 3
+	return len(value) >= 10 && oddness(value) >= 0.45 || strings.Count(value, "-") >= 3 || len(value) >= 20 && isPlainWord(value)
+}
+
+// isStrongPassword reports whether a word is a password even under a label that is in doubt.
+func isStrongPassword(value string) bool {
+	return len(value) >= 8 && ascii.Has(value, ascii.IsDigit) && ascii.Has(value, ascii.IsLetter) && !strings.ContainsAny(value, "/:") &&
+		(strings.ContainsAny(value, "!@#$%^&*") || mixesCaseAndDigits(value) && oddness(value) >= 0.55) && looksLikePassword(value)
 }
 
 // looksLikeKey reports whether a value could be a machine's credential.
 func looksLikeKey(value string, least int) bool {
 	return len(value) >= least && !strings.ContainsAny(value, " \t") && looksRandom(value) &&
 		(len(value) >= 20 || ascii.Has(value, ascii.IsDigit)) &&
-		!isExample(value) && !isPublic(value) && !isReference(value) && !isCode(value) && !jargon().MatchString(value)
+		!isExample(value) && !isPublic(value) && !isReference(value) && !isCode(value) && (len(value) >= 32 || !jargon().MatchString(value))
 }
 
-var public = lazyPattern(`^(?:pk_(?:live|test)_|pk\.eyJ|sb_publishable_|ssh-|AAAA[BCE][23]|age1|0x[0-9a-fA-F]{40}$|sha\d+-|h1:|MIIBIjAN|MFkwEw)`)
+var public = lazyPattern(`^(?:pk_(?:live|test)_|pk\.eyJ|sb_publishable_|ssh-|AAAA[BCE][23]|age1|0x[0-9a-fA-F]{40}$|sha\d+-|h1:|MIIBIjAN|MII.{5}[A-Za-z]{2}gAwIBAg|MFkwEw)`)
 
 // isPublic reports whether a value is a key or digest that is meant to be published.
 func isPublic(value string) bool { return public().MatchString(value) }

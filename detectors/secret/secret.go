@@ -39,6 +39,8 @@ type scan struct {
 
 	// How far each kind of reading has come, so that none covers the same ground again.
 	labelsRead, base64Read, commandsRead int
+	// The rows of the latest table.
+	rowsStart, rowsEnd int
 	// awsKeyEnd is where the latest AWS key id ended.
 	awsKeyEnd int
 }
@@ -88,7 +90,7 @@ type cues struct {
 var loadCues = sync.OnceValue(func() *cues {
 	var all cues
 	for kind, words := range [][]string{
-		labelCue:        {"pass", "pwd", "_pw", "secret", "token", "key", "auth", "credential", "creds", "bearer", "psk", "psw", ".pw"},
+		labelCue:        {"pass", "pwd", "_pw", "secret", "token", "key", "auth", "credential", "creds", "bearer", "psk", "psw", ".pw", "pw:", "pw=", "pw is", "sig="},
 		foreignLabelCue: foreignPasswordWords,
 		urlCue:          {"://"},
 		dsnCue:          {"@tcp("},

@@ -10,7 +10,7 @@ import (
 var (
 	introducesValue = wordSet(`is was to be now as becomes became remains reads still are use ist lautet est es é è это - – — = : ->`)
 	changesSubject  = wordSet(`commit id hash sha digest fingerprint checksum ticket issue version named called stored kept saved
-		file path username policy length algorithm but if when because that which`)
+		file path username policy length algorithm but if when because`)
 	// cjkCopulas tie a label to its value in Chinese, Japanese and Korean.
 	cjkCopulas = []string{"是", "为", "為", "は", "는", "은"}
 )
@@ -34,7 +34,10 @@ func (s *scan) readAfter(l label) bool {
 			}
 		}
 	}
-	introduced, direct := false, true
+	introduced, direct := strings.HasPrefix(near[l.end:], "'s "), true
+	if introduced || ascii.At(near, at) == ',' {
+		at++
+	}
 	for count := 0; count < mostWords && ascii.At(near, at) == ' '; count++ {
 		at = blankBytes.End(near, at)
 		if ascii.At(near, at) == '(' && s.judgeWord(l, at+1, false) || introduced && s.judgeWord(l, at, direct) {
@@ -57,7 +60,7 @@ func (s *scan) readAfter(l label) bool {
 
 // judgeWord judges the word at text[at]. Quotation marks right after "is" make it a literal.
 func (s *scan) judgeWord(l label, at int, afterIs bool) bool {
-	v := s.valueAt(at, l.kind)
+	v := s.valueAt(at, l.kind == passwordLabel)
 	v.inSentence, v.certain = true, afterIs && v.quoted && s.text[v.start-1] != '`'
 	return s.judge(l, v)
 }
@@ -75,7 +78,7 @@ func (s *scan) readBefore(l label) {
 	for start > max(0, end-longestWord) && s.text[start-1] > ' ' && s.text[start-1] < utf8.RuneSelf {
 		start--
 	}
-	if v := s.valueAt(start, l.kind); v.end <= end && v.end >= end-1 {
+	if v := s.valueAt(start, l.kind == passwordLabel); v.end <= end && v.end >= end-1 {
 		v.inSentence = true
 		s.judge(l, v)
 	}

@@ -24,7 +24,11 @@ func (s *scan) readURL(at int) {
 	authority := s.text[from:authorityBytes.End(s.text[:min(len(s.text), from+longestAuthority)], from)]
 	sign := strings.LastIndexByte(authority, '@')
 	if sign < 0 {
-		return
+		// What is no port is a password, with a slash that should have been escaped.
+		authority = slashedAuthority(s.text[from:min(len(s.text), from+longestAuthority)], authority)
+		if sign = strings.LastIndexByte(authority, '@'); sign < 0 {
+			return
+		}
 	}
 	user, password, _ := strings.Cut(authority[:sign], ":")
 	if password == "" && looksLikeKey(user, 20) {
@@ -44,6 +48,15 @@ func (s *scan) readURL(at int) {
 	}
 	proven := random && host != "localhost" && host != "127.0.0.1"
 	s.report(kind, from+len(user)+1, from+sign, proven, detectors.Signal{Name: "url", Detail: "It stands in a URL's place for a password."})
+}
+
+var slashedLogin = lazyPattern(`^[\w.-]*:(?:/|\d*[A-Za-z+])[\w+/=]{8,}@[\w.-]+`)
+
+func slashedAuthority(rest, authority string) string {
+	if !strings.Contains(authority, ":") || ascii.At(rest, len(authority)) != '/' {
+		return ""
+	}
+	return slashedLogin().FindString(rest)
 }
 
 // readDSN reads the password of the MySQL data source name whose "@tcp(" is at text[at].
