@@ -89,7 +89,7 @@ func (r *reading) compressed(at place, s *stream) error {
 // member reads one file of an archive, and reports whether to go on to the next.
 func (r *reading) member(archive place, name string, content io.Reader, size int64) bool {
 	at := archive.within(name)
-	at.name = name
+	at.name, at.member = name, true
 	r.allowance -= memberCost
 	err := r.content(at, content, size)
 	r.report(at, err)

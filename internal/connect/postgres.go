@@ -54,6 +54,7 @@ func (r *reading) postgres(address *url.URL) error {
 	}
 	tables = slices.DeleteFunc(tables, func(t table) bool { return len(wanted) > 0 && !slices.Contains(wanted, t.name) })
 	for i, t := range tables {
+		t.store = "Postgres"
 		tables[i] = r.sqlTable(conn, t, t.name)
 		var partial bool
 		if err := conn.QueryRowContext(r.ctx, "SELECT row_security_active($1::text)", t.name).Scan(&partial); err == nil && partial {

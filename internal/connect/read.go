@@ -16,8 +16,9 @@ import (
 type place struct {
 	part string
 	// name is the innermost file's name, which hints at its format.
-	name    string
-	deleted bool
+	name string
+	// member marks what is in an archive.
+	member, deleted bool
 	// derived text was extracted, and is in no format of its own.
 	derived bool
 }

@@ -2,6 +2,7 @@ package connect
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"net/url"
 	"slices"
@@ -11,7 +12,7 @@ import (
 
 func (a api) amfs() []table {
 	var whole bool
-	return []table{{name: "entries", rows: paged(func(offset int) ([]string, error) {
+	rows := paged(func(offset int) ([]string, error) {
 		if whole && offset > 0 {
 			return nil, nil
 		}
@@ -19,7 +20,17 @@ func (a api) amfs() []table {
 		// An older server knows no paging, and sends everything at once.
 		whole = len(entries) > pageRows || len(entries) < pageRows && int64(offset+len(entries)) >= answer.Get("total").Int()
 		return raws(entries), err
-	})}}
+	})
+	// The server lists an entry's versions in no set order.
+	inOrder := func(yield func(string, bool) error) error {
+		var entries []string
+		err := rows(func(entry string, _ bool) error {
+			entries = append(entries, entry)
+			return nil
+		})
+		return errors.Join(err, amfsHistory(entries, yield))
+	}
+	return []table{{name: "entries", store: "AMFS", rows: rows, joined: inOrder}}
 }
 
 func (a api) qdrant() (tables []table, err error) {
@@ -27,7 +38,7 @@ func (a api) qdrant() (tables []table, err error) {
 	for _, collection := range collections {
 		name := collection.Get("name").Str
 		var next string
-		tables = append(tables, table{name: name, rows: paged(func(offset int) ([]string, error) {
+		tables = append(tables, table{name: name, store: "Qdrant", rows: paged(func(offset int) ([]string, error) {
 			if offset == 0 {
 				next = "null"
 			} else if next == "null" {
@@ -50,7 +61,7 @@ func (a api) chroma(query url.Values) (tables []table, err error) {
 		return raws(collections), err
 	})(func(collection string, _ bool) error {
 		path := base + "/" + url.PathEscape(gjson.Get(collection, "id").Str) + "/get"
-		tables = append(tables, table{name: gjson.Get(collection, "name").Str, rows: paged(func(offset int) ([]string, error) {
+		tables = append(tables, table{name: gjson.Get(collection, "name").Str, store: "Chroma", rows: paged(func(offset int) ([]string, error) {
 			return a.chromaPage(path, offset)
 		})})
 		return nil

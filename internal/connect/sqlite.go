@@ -115,6 +115,7 @@ func (r *reading) sqliteTables(at place, path, head string) error {
 		return slices.Equal(t.columns, []string{"id", "block"}) && strings.HasSuffix(t.name, "_data") || t.has("segid", "term", "pgno") && len(t.columns) == 3
 	})
 	for i, t := range tables {
+		t.store = "SQLite"
 		tables[i] = r.sqlTable(db, t, quoteName(t.name), "rowid")
 	}
 	r.joinChroma(db, tables)
@@ -155,7 +156,10 @@ func (r *reading) joinChroma(db querier, tables []table) {
 	if fields < 0 || find("embeddings", "id", "segment_id", "embedding_id") < 0 || find("segments", "id", "collection") < 0 || find("collections", "id", "name") < 0 {
 		return
 	}
-	tables[fields].covers = []string{"embeddings", "embedding_fulltext_search_content", "migrations"}
+	for i := range tables {
+		tables[i].store = "Chroma"
+	}
+	tables[fields].key, tables[fields].covers = nil, []string{"embeddings", "embedding_fulltext_search_content", "embedding_fulltext_search_docsize"}
 	tables[fields].joined = r.sqlRows(db, `SELECT false, coalesce(e.embedding_id, m.id) AS id, c.name AS collection,
 		max(m.string_value) FILTER (WHERE m.key = 'chroma:document') AS document,
 		json_group_object(m.key, coalesce(m.string_value, m.int_value, m.float_value)) FILTER (WHERE m.key <> 'chroma:document') AS metadata

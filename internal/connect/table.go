@@ -9,7 +9,9 @@ import (
 
 // A table is rows of JSON objects: a SQL table, or a collection behind an HTTP API.
 type table struct {
-	name    string
+	name string
+	// store names what holds it.
+	store   string
 	columns []string
 	// rows streams each row, and whether its store has deleted or replaced it.
 	rows    func(yield func(row string, past bool) error) error
@@ -18,8 +20,7 @@ type table struct {
 	pastColumn string
 	// key names the columns of the primary key.
 	key []string
-	// joined, if set, streams the same rows with what other tables add to them. It makes the
-	// tables in covers needless, as does any table that covers its search index's copies.
+	// joined, if set, streams the same rows as whole records, which makes the tables in covers needless.
 	joined func(yield func(row string, past bool) error) error
 	covers []string
 }

@@ -26,6 +26,14 @@ type textConsumer struct {
 }
 
 func (c *textConsumer) text(at place, s *stream) error {
+	if !at.derived && isCSVName(at.name) {
+		if layout := sniffCSV(s.head); layout.labelsSecrets() {
+			at.derived = true
+			return produce(
+				func(out *bufio.Writer) error { return layout.writeLines(out, s) },
+				func(rows *stream) error { return c.text(at.within("rows"), rows) })
+		}
+	}
 	var lines *tornLines
 	if !at.derived && hasJSONLinesName(at.name) {
 		lines = &tornLines{report: c.tornReporter(at)}
