@@ -83,3 +83,5 @@ CREATE TRIGGER finding_tallies_emptied AFTER UPDATE ON finding_tallies WHEN new.
 END;
 -- +goose StatementEnd
 {{end}}
+
+CREATE INDEX entries_quarantined ON entries (tenant_id, id) WHERE quarantined;

@@ -93,12 +93,76 @@ document.addEventListener("keydown", (event) => {
     if (event.key === "Escape") event.target.blur();
     return;
   }
-  if (!keysAreOn()) return;
+  if (!keysAreOn() || moveInList(event)) return;
   const target = all("[data-key]").find((element) => element.dataset.key === event.key);
   if (!target) return;
   event.preventDefault();
   if (target.matches("input, textarea")) target.focus();
   else target.click();
+});
+
+// The list of findings: a cursor, a selection, and forms that act on the selection.
+
+const boxes = () => all(".findings [name=id]");
+const ticked = () => boxes().filter((box) => box.checked);
+
+function showSelection() {
+  const count = ticked().length;
+  const whole = count === boxes().length;
+  const matching = one("#select-matching");
+  Object.assign(one("#select-page"), { checked: whole, indeterminate: count > 0 && !whole });
+  if (matching) {
+    matching.checked &&= whole;
+    one("#bulk-all").hidden = !whole;
+  }
+  one("#bulk").hidden = count === 0;
+  one("#bulk-count").textContent = matching?.checked ? "Every match selected" : `${count} selected`;
+}
+
+function tick(chosen, checked) {
+  chosen.forEach((box) => (box.checked = checked));
+  showSelection();
+}
+
+const cursorIndex = () => boxes().findIndex((box) => box.closest(".cursor"));
+function putCursor(index) {
+  const row = boxes()[Math.max(0, Math.min(index, boxes().length - 1))].closest("tr");
+  one(".cursor")?.classList.remove("cursor");
+  row.classList.add("cursor");
+  one(".title", row).focus();
+}
+
+// moveInList reports whether it dealt with the key.
+function moveInList({ key }) {
+  if (!one("#bulk")) return false;
+  const current = one(".cursor [name=id]");
+  if (key === "j" || key === "k") putCursor(cursorIndex() + (key === "j" ? 1 : -1));
+  else if (key === "x" && current) tick([current], !current.checked);
+  else if (key !== "Escape" && all("#bulk [data-key]").some((button) => button.dataset.key === key) && !ticked().length) {
+    // With nothing selected, an action is for the row at the cursor.
+    if (current) tick([current], true);
+    return !current;
+  } else return false;
+  return true;
+}
+
+on("change", ".findings [name=id], #select-matching", showSelection);
+on("change", "#select-page", (box) => tick(boxes(), box.checked));
+on("click", "#select-none", () => tick(boxes(), false));
+on("formdata", "form[data-selection]", (_, { formData }) => {
+  if (one("#select-matching")?.checked) formData.set("matching_up_to", one("#bulk").dataset.newest);
+  else ticked().forEach((box) => formData.append("id", box.value));
+  if (one(".cursor")) sessionStorage.setItem("cursor", cursorIndex());
+});
+
+addEventListener("pageshow", () => {
+  const index = sessionStorage.getItem("cursor");
+  sessionStorage.removeItem("cursor");
+  const [queue, open] = [one(".queue"), one(".queue [aria-current]")];
+  if (open) queue.scrollTop = open.offsetTop - queue.clientHeight / 2;
+  if (!one("#bulk")) return;
+  showSelection();
+  if (index !== null) putCursor(Number(index));
 });
 
 // Loading

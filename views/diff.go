@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+	"unicode/utf8"
 
 	"github.com/a-h/templ"
 	"github.com/aymanbagabas/go-udiff/lcs"
@@ -16,6 +17,7 @@ var wordPattern = sync.OnceValue(func() *regexp.Regexp {
 })
 
 func wordDiff(before, after string) templ.Component {
+	before, after = changedPart(before, after)
 	old, fresh := wordPattern().FindAllString(before, -1), wordPattern().FindAllString(after, -1)
 	var out strings.Builder
 	write := func(open string, words []string, end string) {
@@ -34,6 +36,32 @@ func wordDiff(before, after string) templ.Component {
 	}
 	write("", old[at:], "")
 	return templ.Raw(out.String())
+}
+
+// changedPart drops what two long texts share at their ends, but for a few lines of context.
+func changedPart(before, after string) (string, string) {
+	const context, longest = 240, 20_000
+	shared, start, end := min(len(before), len(after)), 0, 0
+	for start < shared && before[start] == after[start] {
+		start++
+	}
+	for end < shared-start && before[len(before)-1-end] == after[len(after)-1-end] {
+		end++
+	}
+	cut := func(text string) string {
+		if end > 2*context {
+			text = Clip(text, len(text)-end+context)
+		}
+		if start > 2*context {
+			from := start - context
+			for !utf8.RuneStart(text[from]) && from > 0 {
+				from--
+			}
+			text = "…" + text[from:]
+		}
+		return Clip(text, longest)
+	}
+	return cut(before), cut(after)
 }
 
 // joinNeighbours makes one change of those that only a space keeps apart.

@@ -39,6 +39,17 @@ func initial(text string) string {
 	return text[:size]
 }
 
+// Clip shortens text to about size bytes, and marks the cut.
+func Clip(text string, size int) string {
+	if len(text) <= size {
+		return text
+	}
+	for size > 0 && !utf8.RuneStart(text[size]) {
+		size--
+	}
+	return text[:size] + "…"
+}
+
 // Stamp writes a time in full.
 func Stamp(at models.Time) string { return at.Time().Format("2 Jan 2006, 15:04:05 UTC") }
 

@@ -4,6 +4,8 @@ package views
 import (
 	"context"
 	"strings"
+
+	"github.com/mnemowatch/mnemowatch/rbac"
 )
 
 // A Viewer is the person who is signed in.
@@ -57,7 +59,15 @@ type navGroup struct {
 	links   []navLink
 }
 
-func navigation() []navGroup {
+func navigation(viewer Viewer) []navGroup {
+	if viewer.Role == string(rbac.Member) {
+		return nil
+	}
+	manage := []navLink{{"Integrations", "plug", home + "/integrations"}}
+	if viewer.Admin {
+		manage = append(manage, navLink{"Access", "users", home + "/access"})
+	}
+	manage = append(manage, navLink{"Audit log", "scroll-text", home + "/audit"}, navLink{"Settings", "settings", home + "/settings"})
 	return []navGroup{
 		{"", []navLink{
 			{"Overview", "layout-dashboard", home},
@@ -76,12 +86,7 @@ func navigation() []navGroup {
 			{"Rules", "scale", home + "/rules"},
 			{"Allowlist", "list-checks", home + "/allowlist"},
 		}},
-		{"Manage", []navLink{
-			{"Integrations", "plug", home + "/integrations"},
-			{"Access", "users", home + "/access"},
-			{"Audit log", "scroll-text", home + "/audit"},
-			{"Settings", "settings", home + "/settings"},
-		}},
+		{"Manage", manage},
 	}
 }
 

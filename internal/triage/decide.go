@@ -84,14 +84,6 @@ func (s *Service) Decide(ctx context.Context, p rbac.Principal, selection Select
 	return s.apply(ctx, p, selection, act)
 }
 
-// Update applies a decision to one finding and returns it.
-func (s *Service) Update(ctx context.Context, p rbac.Principal, id int64, decision Decision) (*models.Finding, error) {
-	if _, err := s.Decide(ctx, p, Selection{IDs: []int64{id}}, decision); err != nil {
-		return nil, err
-	}
-	return s.Get(ctx, p, id)
-}
-
 // Undo puts back the statuses that a decision changed, except where they have changed again.
 func (s *Service) Undo(ctx context.Context, p rbac.Principal, batch string) (Outcome, error) {
 	if err := s.authorise(ctx, p); err != nil {

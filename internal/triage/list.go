@@ -105,17 +105,26 @@ func (s *Service) Lanes(ctx context.Context, p rbac.Principal, filter Filter, fr
 	return lanes, err
 }
 
-// Neighbour returns the finding that follows f in a list, or nil.
-func (s *Service) Neighbour(ctx context.Context, p rbac.Principal, filter Filter, f *models.Finding) (*models.Finding, error) {
+// Around returns the page of a list that starts at a cursor, and the finding that follows f in it.
+func (s *Service) Around(ctx context.Context, p rbac.Principal, filter Filter, from string, f *models.Finding) (around Around, err error) {
 	found, err := s.search(ctx, p, filter)
 	if err != nil {
-		return nil, err
+		return around, err
+	}
+	if around.Page, err = found.page(ctx, from, PageSize, 1); err != nil {
+		return around, err
 	}
 	next, err := found.fetch(ctx, after(f), 1)
-	if err != nil || len(next) == 0 {
-		return nil, err
+	if len(next) > 0 {
+		around.Following = next[0]
 	}
-	return next[0], nil
+	return around, err
+}
+
+// Around is a finding's place in a list. Following is nil at its end.
+type Around struct {
+	Page
+	Following *models.Finding
 }
 
 func (s search) page(ctx context.Context, from string, limit, countUpTo int) (page Page, err error) {

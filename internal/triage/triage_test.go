@@ -33,6 +33,8 @@ func must[T any](value T, err error) T {
 	return value
 }
 
+func only(id int64) triage.Selection { return triage.Selection{IDs: []int64{id}} }
+
 func invent(tenantID int64, seed uint64, count int) []*models.Finding {
 	random := rand.New(rand.NewPCG(seed, 0))
 	invented := make([]*models.Finding, count)
@@ -121,7 +123,7 @@ func TestTalliesFollowConcurrentWritesDecisionsAndDeletions(t *testing.T) {
 			writers.Go(func() {
 				for _, f := range invent(store.Admin.TenantID, seed, 20) {
 					if plant(t, store, f); f.EntryID%3 == 0 {
-						must(service.Update(ctx, store.Admin, f.ID, triage.Decision{Status: models.Resolved}))
+						must(service.Decide(ctx, store.Admin, only(f.ID), triage.Decision{Status: models.Resolved}))
 					}
 				}
 			})
@@ -172,7 +174,7 @@ func TestUndoSparesLaterDecisionsAndBulkSparesUnseenFindings(t *testing.T) {
 			t.Fatalf("changed %d, want the %d that were seen", done.Changed, want)
 		}
 		overruled := seen.Findings[0].ID
-		must(service.Update(ctx, store.Admin, overruled, triage.Decision{Status: models.Resolved}))
+		must(service.Decide(ctx, store.Admin, only(overruled), triage.Decision{Status: models.Resolved}))
 		if undone := must(service.Undo(ctx, store.Admin, done.Batch)); undone.Changed != done.Changed-1 || undone.Skipped != 1 {
 			t.Errorf("undo: %+v", undone)
 		}
@@ -199,12 +201,12 @@ func TestRefusals(t *testing.T) {
 			err    error
 		}{
 			"a member":        {403, failure(service.List(ctx, rbac.Principal{TenantID: admin.TenantID, Role: rbac.Member}, triage.Filter{}, "", 0))},
-			"another tenant":  {404, failure(service.Update(ctx, store.In("other", "default"), id, triage.Decision{Note: "mine"}))},
+			"another tenant":  {404, failure(service.Decide(ctx, store.In("other", "default"), only(id), triage.Decision{Note: "mine"}))},
 			"a bad lane":      {422, failure(service.List(ctx, admin, triage.Filter{Lane: "fast"}, "", 0))},
 			"a NUL":           {422, failure(service.List(ctx, admin, triage.Filter{Search: "a\x00"}, "", 0))},
 			"a bad cursor":    {422, failure(service.List(ctx, admin, triage.Filter{}, "9-x", 0))},
-			"a bad status":    {422, failure(service.Update(ctx, admin, id, triage.Decision{Status: "done"}))},
-			"a long note":     {422, failure(service.Update(ctx, admin, id, triage.Decision{Note: strings.Repeat("x", triage.LongestNote+1)}))},
+			"a bad status":    {422, failure(service.Decide(ctx, admin, only(id), triage.Decision{Status: "done"}))},
+			"a long note":     {422, failure(service.Decide(ctx, admin, only(id), triage.Decision{Note: strings.Repeat("x", triage.LongestNote+1)}))},
 			"a stranger":      {422, failure(service.Assign(ctx, admin, triage.Selection{IDs: []int64{id}}, 99))},
 			"no such undoing": {404, failure(service.Undo(ctx, admin, ""))},
 		} {
@@ -221,7 +223,7 @@ func TestRefusals(t *testing.T) {
 func TestANoteKeepsNoSecret(t *testing.T) {
 	coretest.Each(t, func(t *testing.T, store *coretest.Store) {
 		service, id := triage.New(store.Core), plant(t, store, invent(store.Admin.TenantID, 1, 1)...)[0].ID
-		must(service.Update(t.Context(), store.Admin, id, triage.Decision{Note: "Rotated to " + fake.New(1).Value("github_token")}))
+		must(service.Decide(t.Context(), store.Admin, only(id), triage.Decision{Note: "Rotated to " + fake.New(1).Value("github_token")}))
 		if note := must(service.Events(t.Context(), store.Admin, id))[0].Note; note != "Rotated to [REDACTED:github_token]" {
 			t.Errorf("stored %q", note)
 		}
