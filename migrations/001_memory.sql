@@ -11,7 +11,6 @@ CREATE TABLE tenants (
   name TEXT NOT NULL UNIQUE,
   settings TEXT NOT NULL,
   policy_revision BIGINT NOT NULL,
-  compared_version_id BIGINT NOT NULL,
   created_at BIGINT NOT NULL
 );
 

@@ -35,6 +35,7 @@ CREATE TABLE findings (
 CREATE UNIQUE INDEX findings_entry ON findings (entry_id, fingerprint);
 CREATE INDEX findings_lane ON findings (tenant_id, lane, status, severity DESC, id DESC);
 CREATE INDEX findings_worst ON findings (tenant_id, severity DESC, id DESC);
+CREATE INDEX findings_of_paths ON findings (tenant_id, status, entry_id) WHERE basis = 'path';
 CREATE INDEX findings_credential ON findings (tenant_id, credential) WHERE credential <> '';
 
 CREATE TABLE finding_events (
@@ -106,6 +107,14 @@ CREATE TABLE scans (
   finished_at BIGINT NOT NULL
 );
 CREATE INDEX scans_tenant ON scans (tenant_id, id);
+
+CREATE TABLE scan_cursors (
+  tenant_id BIGINT PRIMARY KEY REFERENCES tenants (id),
+  engine_version BIGINT NOT NULL,
+  compared_version_id BIGINT NOT NULL,
+  target_version_id BIGINT NOT NULL,
+  after_entry_id BIGINT NOT NULL
+);
 
 -- A part is deleted by the transaction that counts it, so a repeated job counts nothing twice.
 CREATE TABLE scan_parts (

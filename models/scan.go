@@ -34,3 +34,14 @@ type ScanPart struct {
 	AfterEntryID int64
 	LastEntryID  int64
 }
+
+// A ScanCursor says how far the entity paths of a tenant have been searched for what only shows
+// across entries.
+type ScanCursor struct {
+	TenantID int64
+	// EngineVersion is that of the detectors that last saw the tenant's memory.
+	EngineVersion int64
+	// Every path written to by ComparedVersionID is done. Of those written to by TargetVersionID,
+	// the ones whose first such entry is up to AfterEntryID are done.
+	ComparedVersionID, TargetVersionID, AfterEntryID int64
+}

@@ -20,9 +20,7 @@ type Tenant struct {
 	Settings string
 	// PolicyRevision advances with each change to the settings, rules or allowlist.
 	PolicyRevision int64
-	// ComparedVersionID is the last version whose entity path was searched for contradictions.
-	ComparedVersionID int64
-	CreatedAt         Time `gorm:"autoCreateTime:false"`
+	CreatedAt      Time `gorm:"autoCreateTime:false"`
 }
 
 // TenantLock is the lock that every change to a tenant's memory shares. A change of policy or a

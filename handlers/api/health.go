@@ -9,16 +9,13 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/mnemowatch/mnemowatch/handlers"
+	"github.com/mnemowatch/mnemowatch/internal/amfs"
 	"github.com/mnemowatch/mnemowatch/internal/fault"
 	"github.com/mnemowatch/mnemowatch/internal/version"
 	"github.com/mnemowatch/mnemowatch/rbac"
 )
 
-const (
-	pingTimeout = 3 * time.Second
-	// entrySchema is the version of AMFS's entry format that the server speaks.
-	entrySchema = "0.3.0"
-)
+const pingTimeout = 3 * time.Second
 
 type health struct {
 	Status        string `json:"status"`
@@ -28,7 +25,7 @@ type health struct {
 
 // MountHealth mounts the probes. Only /livez succeeds while the database is away.
 func MountHealth(a *API) {
-	healthy := health{"ok", version.String(), entrySchema}
+	healthy := health{"ok", version.String(), amfs.Version}
 	live := func(context.Context, rbac.Principal, *struct{}) (*Reply[health], error) {
 		return &Reply[health]{healthy}, nil
 	}

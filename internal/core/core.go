@@ -12,6 +12,7 @@ import (
 	"github.com/mnemowatch/mnemowatch/internal/limits"
 	"github.com/mnemowatch/mnemowatch/internal/memory"
 	"github.com/mnemowatch/mnemowatch/internal/policy"
+	"github.com/mnemowatch/mnemowatch/internal/scan"
 	"github.com/mnemowatch/mnemowatch/models"
 	"github.com/mnemowatch/mnemowatch/rbac"
 )
@@ -26,6 +27,7 @@ type Core struct {
 	Policies *policy.Service
 	Findings *findings.Service
 	Memory   *memory.Service
+	Scans    *scan.Service
 }
 
 // Open opens the store, making it if it is new.
@@ -42,6 +44,8 @@ func Open(ctx context.Context, store database.Config, bounds limits.Limits) (*Co
 		return nil, errors.Join(err, db.Close())
 	}
 	c.Memory = memory.New(db, c.Keys, bounds, c.Policies, c.Findings)
+	c.Scans = scan.New(db, c.Jobs, c.Policies, c.Findings, c.Memory)
+	c.Scans.Register()
 	return c, nil
 }
 

@@ -4,6 +4,7 @@ import (
 	"database/sql"
 	"encoding/json"
 	"slices"
+	"sync"
 
 	"gorm.io/gorm"
 
@@ -20,9 +21,9 @@ type Item struct {
 // JoinCurrent joins a query on entries to their current versions.
 const JoinCurrent = "JOIN versions ON versions.id = entries.current_version_id"
 
-func itemColumns() string {
+var itemColumns = sync.OnceValue(func() string {
 	return database.Columns[models.Entry]("entries") + ", " + database.Columns[models.Version]("versions")
-}
+})
 
 func scanItem(row *sql.Rows) (Item, error) {
 	item := Item{&models.Entry{}, &models.Version{}}
@@ -77,6 +78,20 @@ func CurrentItems(db *gorm.DB, tenantID int64, entryIDs []int64) ([]Item, error)
 		}
 	}
 	return items, nil
+}
+
+// EachOfPath streams the current versions of an address's entity path, oldest entry first. Of a
+// path with more entries than most, it gives the newest.
+func EachOfPath(db database.Reader, path models.Address, most int, each func(Item) error) error {
+	const newest = "SELECT id FROM entries WHERE namespace_id = ? AND generation = ? AND user_partition = ? AND entity_path = ? ORDER BY id + 0 DESC LIMIT ?"
+	return db.Each("SELECT "+itemColumns()+" FROM entries "+JoinCurrent+" WHERE entries.id IN ("+newest+") ORDER BY entries.id",
+		[]any{path.NamespaceID, path.Generation, path.UserPartition, path.EntityPath, most}, func(row *sql.Rows) error {
+			item, err := scanItem(row)
+			if err != nil {
+				return err
+			}
+			return each(item)
+		})
 }
 
 // atAddresses loads the entries that exist, each with its current version or else its latest.
