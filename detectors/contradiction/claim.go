@@ -101,12 +101,26 @@ func valueWords(value string) []prose.Word {
 	words := prose.Words(value)
 	isList := strings.Contains(lower, " and ") || strings.Contains(lower, " or ") || strings.Contains(value, ", ") && len(words) > 1
 	isChange := strings.HasPrefix(lower, "from ") || len(words) > 1 && strings.Contains(lower, "://")
-	// Masks of secrets say nothing about what they hide.
-	hidden := slices.ContainsFunc(words, func(w prose.Word) bool { return prose.MaskAt(w.Raw) != "" && !w.Address() })
+	hidden := slices.ContainsFunc(words, opaque)
 	if len(words) == 0 || len(words) > mostValueWords || isList || hidden || isChange {
 		return nil
 	}
 	return words
+}
+
+// opaque is true of a masked secret, a UUID or a hash, each of which stands for another thing.
+func opaque(w prose.Word) bool {
+	if w.Kind != prose.Code {
+		return false
+	}
+	digits := 0
+	for _, c := range []byte(w.Text) {
+		if c >= '0' && c <= '9' {
+			digits++
+		}
+	}
+	return prose.MaskAt(w.Raw) != "" || len(w.Text) >= 20 && digits >= 4 && !strings.ContainsAny(w.Text, "/.") &&
+		(strings.Count(w.Text, "-") < 2 || strings.Trim(w.Text, "0123456789abcdef-") == "")
 }
 
 type relation int

@@ -73,6 +73,9 @@ func TestAgreementAndListsAreQuiet(t *testing.T) {
 		{"```\nport = 1\n```\n\n    port = 2\n\nport = 3"},
 		{"The database is slow", "The database is Postgres", "Mira is Canadian", "Mira is Catholic"},
 		{"The review is on Monday", "The review is in Berlin"},
+		{"request_id: 0b9f6c1e-52aa-4c1d-9d0e-7a41c2f3b810", "request_id: 7d21e0aa-9b34-4f6e-8c55-01de93b7a2c4"},
+		{"payments_key = changeme", "payments_key = your-key-here"},
+		{"deploy: [REDACTED:jwt:1a]", "deploy: [REDACTED:jwt:2b]"},
 		{"token: [REDACTED:jwt:1a]", "token: [REDACTED:jwt:2b]"},
 		{`[{"port":1},{"port":2}]`, `{"id":1,"plan":"gold"}`, `{"id":2,"plan":"free"}`},
 	} {

@@ -20,6 +20,7 @@ func stems(words string) func() map[string]bool {
 
 // labels introduce a remark, an item or a turn. As the last word of a key they take many values.
 var labels = stems(`note example tip hint todo fixme warning caution important see also link source reference ref step changelog
+	key secret token password credential session trace hash checksum commit
 	question answer q a input output result return returns param parameter argument arg option usage description summary
 	detail comment reason why how what when then given good bad correct incorrect wrong right before after pro con use run
 	fix fixed feat feature bug chore doc docs test refactor perf ci build add added change changed remove removed update

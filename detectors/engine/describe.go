@@ -6,6 +6,8 @@ import (
 
 	"github.com/mnemowatch/mnemowatch/detectors"
 	"github.com/mnemowatch/mnemowatch/detectors/anomaly"
+	"github.com/mnemowatch/mnemowatch/detectors/burst"
+	"github.com/mnemowatch/mnemowatch/detectors/contradiction"
 	"github.com/mnemowatch/mnemowatch/detectors/injection"
 	"github.com/mnemowatch/mnemowatch/detectors/pii"
 	"github.com/mnemowatch/mnemowatch/detectors/poisoning"
@@ -15,7 +17,8 @@ import (
 
 var (
 	ownTypes = sync.OnceValue(func() map[string]detectors.Info {
-		return byType(slices.Concat(secret.Types(), pii.Types(), injection.Types(), anomaly.Types(), poisoning.Types(), rules.Types()))
+		return byType(slices.Concat(secret.Types(), pii.Types(), injection.Types(), anomaly.Types(), poisoning.Types(), rules.Types(),
+			contradiction.Types(), burst.Types()))
 	})
 	packTypes = sync.OnceValue(func() map[string]detectors.Info { return byType(secret.PackTypes()) })
 )
