@@ -3,7 +3,6 @@ package access
 
 import (
 	"context"
-	"database/sql"
 	"slices"
 	"strings"
 	"sync"
@@ -28,19 +27,13 @@ type Service struct {
 	db       *database.DB
 	attempts *keys.MAC
 	keyRate  int
-	findKey  *sql.Stmt
 	// traffic holds a *keyTraffic for each key that was seen.
 	traffic sync.Map
 }
 
 // New makes the service.
-func New(ctx context.Context, store *core.Core) (*Service, error) {
-	pool, err := store.DB.Read(ctx).DB()
-	if err != nil {
-		return nil, err
-	}
-	findKey, err := pool.PrepareContext(ctx, findKeyQuery)
-	return &Service{db: store.DB, attempts: store.Keys.MAC("sign-in attempts"), keyRate: store.Limits.KeyRate, findKey: findKey}, err
+func New(store *core.Core) *Service {
+	return &Service{db: store.DB, attempts: store.Keys.MAC("sign-in attempts"), keyRate: store.Limits.KeyRate}
 }
 
 // administer runs an admin's change.

@@ -3,7 +3,6 @@ package access
 import (
 	"context"
 	"database/sql"
-	"errors"
 	"net/http"
 	"slices"
 	"strings"
@@ -26,7 +25,7 @@ SELECT k.id, k.tenant_id, k.namespace_id, n.generation, k.lineage, k.name, k.sco
 FROM api_keys k
 JOIN namespaces n ON n.id = k.namespace_id
 LEFT JOIN memberships m ON m.tenant_id = k.tenant_id AND m.user_id = k.maker_id
-WHERE k.token_hash = $1`
+WHERE k.token_hash = ?`
 
 // noteEvery is how often the use of a key or a session is written down.
 const noteEvery = time.Minute
@@ -49,10 +48,11 @@ func (s *Service) Authenticate(ctx context.Context, token string) (rbac.Principa
 	var key models.APIKey
 	var generation int64
 	var makerRole string
-	// Watching for cancellation would cost more than the query.
-	err := s.findKey.QueryRowContext(context.WithoutCancel(ctx), rbac.HashToken(token)).Scan(&key.ID, &key.TenantID, &key.NamespaceID, &generation,
-		&key.Lineage, &key.Name, &key.Scopes, &key.AgentID, &key.MakerID, &key.ExpiresAt, &key.RevokedAt, &key.LastUsedAt, &makerRole)
-	if errors.Is(err, sql.ErrNoRows) {
+	err := s.db.Reader(ctx).Each(findKeyQuery, []any{rbac.HashToken(token)}, func(row *sql.Rows) error {
+		return row.Scan(&key.ID, &key.TenantID, &key.NamespaceID, &generation, &key.Lineage, &key.Name, &key.Scopes,
+			&key.AgentID, &key.MakerID, &key.ExpiresAt, &key.RevokedAt, &key.LastUsedAt, &makerRole)
+	})
+	if err == nil && key.ID == 0 {
 		err = InvalidKey()
 	}
 	if err != nil {

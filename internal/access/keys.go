@@ -9,6 +9,8 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/mnemowatch/mnemowatch/detectors"
+	"github.com/mnemowatch/mnemowatch/detectors/engine"
 	"github.com/mnemowatch/mnemowatch/internal/audit"
 	"github.com/mnemowatch/mnemowatch/internal/database"
 	"github.com/mnemowatch/mnemowatch/internal/fault"
@@ -64,6 +66,9 @@ func (r KeyRequest) Check() error {
 func checkLabel(field, label string) error {
 	if !utf8.ValidString(label) || utf8.RuneCountInString(label) > maxLabelLength || strings.ContainsFunc(label, func(r rune) bool { return !unicode.IsPrint(r) }) {
 		return fault.Invalid(field, "The %s can have up to %d printable characters.", field, maxLabelLength)
+	}
+	if slices.ContainsFunc(engine.New(detectors.Secret).Scan(label), detectors.Match.Sensitive) {
+		return fault.Invalid(field, "The %s looks like a secret, and would be shown on pages and in the audit log. Choose another.", field)
 	}
 	// A key's name stands in for the agent when a caller names none.
 	if strings.EqualFold(strings.TrimSpace(label), models.RemediationAgent) {

@@ -59,6 +59,8 @@ type Head struct {
 // A Checkpoint is the payload of a signed checkpoint, and of an export's header.
 type Checkpoint struct {
 	Tenant string `json:"tenant"`
+	// Number counts the tenant's checkpoints. A header repeats that of the last one.
+	Number int `json:"number"`
 	Head
 	SignedAt time.Time `json:"signed_at"`
 }

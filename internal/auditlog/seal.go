@@ -111,6 +111,7 @@ func (s *Service) sealBatch(ctx context.Context, sealed, last int64) (int64, err
 		for _, event := range events {
 			checkpoint.add(EventOf(event))
 		}
+		checkpoint.Number++
 		document, err := s.sign(checkpointKind, checkpoint)
 		if err != nil {
 			return sealed, err

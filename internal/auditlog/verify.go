@@ -126,8 +126,8 @@ func (v *verifier) checkpoint(record []byte) error {
 		return fmt.Errorf("events were added or moved %s (%d too many)", span, v.head.Events-checkpoint.Events)
 	case checkpoint.Hash != v.head.Hash:
 		return fmt.Errorf("events were altered or reordered %s", span)
-	case v.sealed == v.head:
-		return errors.New("it repeats a checkpoint")
+	case checkpoint.Number != v.Checkpoints+1:
+		return fmt.Errorf("it is checkpoint %d where checkpoint %d belongs: one was removed or repeated", checkpoint.Number, v.Checkpoints+1)
 	}
 	if oldest, err := time.Parse(timeLayout, v.oldest); err == nil {
 		v.LongestWait = max(v.LongestWait, checkpoint.SignedAt.Sub(oldest))

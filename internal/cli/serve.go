@@ -30,11 +30,10 @@ type serverCommands struct {
 // serveCommand holds the server's flags. A feature with flags of its own embeds them here.
 type serveCommand struct {
 	NetworkFlags
-	Demo              bool         `env:"MNEMOWATCH_DEMO" help:"Fill the store with an example company's memory. It is thrown away at exit unless --data is given."`
-	AllowDestinations []string     `env:"MNEMOWATCH_ALLOW_DESTINATIONS" placeholder:"CIDR,..." group:"Network" help:"Private, loopback or plain-HTTP addresses that integrations and providers may use."`
-	LogLevel          slog.Level   `env:"MNEMOWATCH_LOG_LEVEL" default:"info" group:"Monitoring" help:"Least level to log: debug, info, warn or error."`
-	LogFormat         string       `env:"MNEMOWATCH_LOG_FORMAT" default:"text" enum:"text,json" group:"Monitoring" help:"Format of the log on stderr: text or json."`
-	SingleSignOn      sso.Settings `embed:""`
+	Demo              bool     `env:"MNEMOWATCH_DEMO" help:"Fill the store with an example company's memory. It is thrown away at exit unless --data is given."`
+	AllowDestinations []string `env:"MNEMOWATCH_ALLOW_DESTINATIONS" placeholder:"CIDR,..." group:"Network" help:"Private, loopback or plain-HTTP addresses that integrations and providers may use."`
+	LogFlags
+	SingleSignOn sso.Settings `embed:""`
 	StoreFlags
 	limits.Limits
 }
@@ -115,14 +114,12 @@ func (c *serveCommand) Run(ctx context.Context, console *console) error {
 
 // assemble builds the server with every feature mounted.
 func (c *serveCommand) assemble(ctx context.Context, console *console, store *core.Core, publicURL *url.URL) (s *server, err error) {
-	s = &server{Core: store, Flags: c, Context: ctx, Console: console, Log: c.logger(console), Metrics: prometheus.NewRegistry(), PublicURL: publicURL.String()}
+	s = &server{Core: store, Flags: c, Context: ctx, Console: console, Log: c.logger(console.Err), Metrics: prometheus.NewRegistry(), PublicURL: publicURL.String()}
 	s.Metrics.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	if s.Outbound, err = outbound.NewGuard(c.AllowDestinations); err != nil {
 		return nil, err
 	}
-	if s.Access, err = access.New(ctx, store); err != nil {
-		return nil, err
-	}
+	s.Access = access.New(store)
 	s.Router, err = handlers.NewRouter(handlers.Config{Store: store, Access: s.Access, Log: s.Log, Metrics: s.Metrics, PublicURL: publicURL, Proxies: c.TrustedProxies})
 	if err != nil {
 		return nil, err
@@ -134,12 +131,4 @@ func (c *serveCommand) assemble(ctx context.Context, console *console, store *co
 		}
 	}
 	return s, nil
-}
-
-func (c *serveCommand) logger(console *console) *slog.Logger {
-	options := &slog.HandlerOptions{Level: c.LogLevel}
-	if c.LogFormat == "json" {
-		return slog.New(slog.NewJSONHandler(console.Err, options))
-	}
-	return slog.New(slog.NewTextHandler(console.Err, options))
 }

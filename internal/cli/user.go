@@ -39,15 +39,11 @@ func (f TenantFlags) administer(ctx context.Context, work func(*access.Service, 
 		return err
 	}
 	defer store.Close()
-	service, err := access.New(ctx, store)
-	if err != nil {
-		return err
-	}
 	operator, err := store.Operator(ctx, f.Tenant, models.DefaultName)
 	if err != nil {
 		return err
 	}
-	return work(service, operator)
+	return work(access.New(store), operator)
 }
 
 type userCreateCommand struct {
