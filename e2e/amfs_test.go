@@ -14,14 +14,14 @@ func TestAMFSClientsWriteAndRead(t *testing.T) {
 		const value = `{"big":123456789012345678901234567890,"tiny":1e-400,"nul":"a\u0000b","html":"<b>&","lone":"\ud800"}`
 		agent.Post("/api/v1/entries", `{"entity_path":"shop/checkout","key":"retry/limit","value":`+value+`,"agent_id":"a","confidence":0.7,
 			"memory_type":"hunch","pattern_refs":["retries"],"session_id":null,"include_scope":true}`).
-			Want(200, `"value":`+value, `"memory_type":"fact"`, `"security":{"action":"none","findings":[]}`, `"pattern_refs":["retries"]`)
+			Want(200, `"value":`+value, `"memory_type":"fact"`, `"type":"nul_byte"`, `"pattern_refs":["retries"]`)
 		for _, path := range []string{"/entries/shop/checkout/retry/limit", "/entries/shop%2Fcheckout/retry%2Flimit", "/entry?entity_path=shop/checkout&key=retry/limit"} {
 			agent.Get("/api/v1"+path).Want(200, `"value":`+value)
 		}
 		agent.Get("/api/v1/entries/shop/missing").Want(200, `{"status":"not_found","entity_path":"shop","key":"missing"}`)
 
 		owner := agent.With("X-AMFS-Agent-Id", "owner")
-		owner.Post("/api/v1/entries", `{"entity_path":"shop","key":"private","value":"mine","shared":false}`).Want(200, `"agent_id":"owner"`)
+		owner.Post("/api/v1/entries", `{"entity_path":"shop","key":"private","value":"mine","shared":false}`).Want(200, `"agent_id":"owner"`, `"security":{"action":"none","findings":[]}`)
 		owner.Post("/api/v1/entries", `{"entity_path":"shop","key":"private","value":"still mine","shared":false}`).Want(200, `"version":2`)
 		owner.Get("/api/v1/history/shop/private?since=2001-01-01").Want(200, `"version_count":2`)
 		owner.Get("/api/v1/entries?include_superseded=true&limit=1").Want(200, `"total":3`)

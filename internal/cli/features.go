@@ -14,4 +14,6 @@ var features = []func(*server) error{
 	serveRecall,
 	servePurge,
 	serveProxy,
+	// Last, so that every other feature hears of its writes.
+	serveDemo,
 }

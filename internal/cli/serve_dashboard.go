@@ -21,7 +21,7 @@ func serveDashboard(s *server) error {
 	handlers.MountFindings(s.Router, service)
 	handlers.MountMemory(s.Router, service)
 	api.MountFindings(s.API, service)
-	return serveDemo(s)
+	return nil
 }
 
 // serveDemo comes after every other feature, so that all of them see the demo's writes.
