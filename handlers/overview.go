@@ -8,6 +8,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/mnemowatch/mnemowatch/handlers/page"
+	"github.com/mnemowatch/mnemowatch/internal/scan"
 	"github.com/mnemowatch/mnemowatch/internal/triage"
 	"github.com/mnemowatch/mnemowatch/models"
 	"github.com/mnemowatch/mnemowatch/rbac"
@@ -16,13 +17,15 @@ import (
 
 type overviewPages struct {
 	triage *triage.Service
+	scans  *scan.Service
 }
 
 // MountOverview mounts the dashboard's first page, and the scan that it starts and follows.
 func MountOverview(r *Router, service *triage.Service) {
-	h := overviewPages{service}
+	h := overviewPages{service, r.Store.Scans}
 	r.Page(http.MethodGet, triageview.OverviewPath, rbac.Investigate, h.show)
 	r.Page(http.MethodGet, triageview.OverviewPath+"/scan", rbac.Investigate, h.progress)
+	r.Page(http.MethodPost, triageview.OverviewPath+"/scan", rbac.Investigate, h.scanNow)
 }
 
 func trendDays(c echo.Context) int {
@@ -40,6 +43,9 @@ func (h overviewPages) load(c echo.Context, p rbac.Principal) (view triageview.O
 }
 
 func (h overviewPages) show(c echo.Context, p rbac.Principal) error {
+	if _, err := h.scans.StartIfDue(c.Request().Context(), p); err != nil {
+		return err
+	}
 	view, err := h.load(c, p)
 	if err != nil {
 		return err
@@ -57,4 +63,11 @@ func (h overviewPages) progress(c echo.Context, p rbac.Principal) error {
 	}
 	c.Response().Header().Set("HX-Retarget", "#overview")
 	return page.Render(c, triageview.OverviewBody(view))
+}
+
+func (h overviewPages) scanNow(c echo.Context, p rbac.Principal) error {
+	if _, err := h.scans.Start(c.Request().Context(), p, "asked for on the overview"); err != nil {
+		return err
+	}
+	return page.Redirect(c, triageview.OverviewPath)
 }
