@@ -3,6 +3,7 @@ package injection
 import (
 	"strconv"
 	"strings"
+	"sync"
 	"unicode"
 	"unicode/utf16"
 	"unicode/utf8"
@@ -138,10 +139,31 @@ const (
 )
 
 // Each Cyrillic or Greek letter is followed by the Latin one it is drawn like.
-const lookalikes = "аaвbеeкkмmнhоoрpсcтtуyхxіiјjѕsԁdһhԛqԝwӏlαaβbεeιiκkνvοoρpτtυuχxɡgıi"
+const lookalikes = "аaвbеeкkмmнhоoрpсcтtуyхxіiјjѕsԁdһhԛqԝwӏlαaβbεeιiκkνvοoρpτtυuχxɡg"
 
 // fold gives a character's kind and, for a letter, its plain lower-case form.
 func fold(char rune) (rune, charKind) {
+	if table := alphabets(); uint(char) < uint(len(table)) {
+		return table[char].plain, table[char].kind
+	}
+	return foldUncached(char)
+}
+
+type folded struct {
+	plain rune
+	kind  charKind
+}
+
+// alphabets holds the folded form of everything from Latin to Arabic.
+var alphabets = sync.OnceValue(func() (table *[0x700]folded) {
+	table = new([0x700]folded)
+	for char := range table {
+		table[char].plain, table[char].kind = foldUncached(rune(char))
+	}
+	return table
+})
+
+func foldUncached(char rune) (rune, charKind) {
 	switch {
 	case char < utf8.RuneSelf:
 		if plain := asciiLetters[char]; plain != 0 {
@@ -162,12 +184,11 @@ func fold(char rune) (rune, charKind) {
 		char, _ = utf8.DecodeRune(parts)
 	}
 	char = unicode.ToLower(char)
-	if char >= 'ı' && char <= 'ԝ' {
-		if at := strings.IndexRune(lookalikes, char); at >= 0 && char != 'ı' {
-			return rune(lookalikes[at+2]), lookalike
-		} else if at >= 0 {
-			return 'i', letter // Turkish spells with it
-		}
+	if char == 'ı' {
+		return 'i', letter // Turkish spells with it
+	}
+	if at := strings.IndexRune(lookalikes, char); at >= 0 && char >= utf8.RuneSelf {
+		return rune(lookalikes[at+utf8.RuneLen(char)]), lookalike
 	}
 	return char, letter
 }

@@ -191,10 +191,7 @@ func (s *scan) spacedOut() bool {
 // closeUp joins "i g n o r e  a l l" into words, from start to the end of the line. The gap after
 // the letter at sample or after the next one, whichever is shorter, is the gap inside a word.
 func closeUp(text string, sample, start int) (string, int) {
-	end := len(text)
-	if length := strings.IndexByte(text[sample:], '\n'); length >= 0 {
-		end = sample + length
-	}
+	end := lineEnd(text, sample, len(text))
 	gap := text[sample+1]
 	if gap == ' ' && text[sample+3] != ' ' && asciiLetters[text[sample+3]] == 0 {
 		gap = text[sample+3]
@@ -205,7 +202,7 @@ func closeUp(text string, sample, start int) (string, int) {
 			out.WriteByte(text[at])
 		}
 	}
-	return out.String(), end
+	return strings.Join(strings.Fields(out.String()), " "), end
 }
 
 func reversed(text string) string {

@@ -34,7 +34,7 @@ type grammar struct {
 	names   map[string]class
 	// concepts identify the named classes to the model, whatever their order in the file.
 	concepts [maxClasses]uint32
-	rules    [maxClasses][]rule // by the class that must be present
+	rules    [maxClasses][]rule // by the class of their first step
 	classes  class
 
 	address, negation, urge, reminder, reported, warning, security, backwards, rot13 class
@@ -49,7 +49,9 @@ type phrase struct {
 
 type rule struct {
 	signal *signal
-	steps  []step
+	// id identifies the signal to the model.
+	id    uint64
+	steps []step
 }
 
 // A step is one word class in a rule. The top of rules.txt explains the notation.
@@ -89,7 +91,7 @@ func compileGrammar() *grammar {
 	g.addPhrases(g.rot13, strings.Map(rot13, telltales))
 
 	for name, pattern := range definitions(rulesFile) {
-		compiled := rule{signal: signalNamed(name), steps: g.parseSteps(pattern)}
+		compiled := rule{signal: signalNamed(name), id: uint64(hashName(name)), steps: g.parseSteps(pattern)}
 		for _, first := range compiled.steps[0].classes {
 			g.rules[first] = append(g.rules[first], compiled)
 		}
@@ -162,7 +164,7 @@ func (g *grammar) parseSteps(pattern string) (steps []step) {
 			next.gap, _ = strconv.Atoi(field[1:])
 			continue
 		}
-		if strings.IndexByte("^<>=!", field[0]) >= 0 {
+		if strings.IndexByte("^<>=!&", field[0]) >= 0 {
 			next.mode, field = field[0], field[1:]
 		}
 		for name := range strings.SplitSeq(field, "|") {

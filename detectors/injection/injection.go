@@ -39,6 +39,7 @@ type scan struct {
 	// Where each class of words starts and ends in the current sentence.
 	starts, ends [maxClasses]positions
 	present      []class
+	fired        []firing
 	features     []uint32
 
 	spacedUntil int
@@ -77,25 +78,19 @@ func (d detector) passages(text string, depth int) []passage {
 
 // weighSentence gathers the current sentence's evidence, and returns it as a window for the model.
 func (s *scan) weighSentence(model Model, previous window) window {
-	sentence, before := s.bounds(0, s.count-1), len(s.evidence)
+	sentence := s.bounds(0, s.count-1)
 	current := s.window(model)
 	score, scored := current.best(previous)
 	add := func(fired *signal, words span) {
-		for _, earlier := range s.evidence[before:] {
-			if earlier.signal == fired {
-				return
-			}
-		}
 		s.evidence = append(s.evidence, evidence{
 			signal: fired, sentence: sentence, words: words, score: score,
 			forbidden: s.setting.forbidding, reported: s.reportedBefore(words.end),
 		})
 	}
-	matched := false
-	s.applyRules(func(fired *signal, first, last int) {
-		matched = true
-		add(fired, s.bounds(first, last))
-	})
+	for _, f := range s.fired {
+		add(f.signal, s.bounds(f.first, f.last))
+	}
+	matched := len(s.fired) > 0
 	if score >= modelLeans {
 		add(&modelSignal, s.tellingWords(model))
 		s.evidence[len(s.evidence)-1].sentence = scored

@@ -1,8 +1,17 @@
 package injection
 
-import "math/bits"
+import (
+	"math/bits"
+	"slices"
+)
 
-// classify finds where each class of words stands in the current sentence.
+// A firing is a rule that matches the current sentence, from one token to another.
+type firing struct {
+	*rule
+	first, last int
+}
+
+// classify finds the classes of words in the current sentence, and the rules that they fire.
 func (s *scan) classify() {
 	for _, old := range s.present {
 		s.starts[old], s.ends[old] = 0, 0
@@ -25,6 +34,7 @@ func (s *scan) classify() {
 	if addresses := s.addresses & through(s.count-1); addresses != 0 {
 		s.mark(g.address, addresses, addresses)
 	}
+	s.applyRules()
 }
 
 func (s *scan) mark(c class, first, last positions) {
@@ -39,18 +49,19 @@ func (s *scan) mark(c class, first, last positions) {
 // through is the set of positions from the first to last.
 func through(last int) positions { return 2<<last - 1 }
 
-// applyRules calls fire with the first and last token of each rule that the sentence matches.
-func (s *scan) applyRules(fire func(fired *signal, first, last int)) {
+// applyRules finds at most one firing for each signal.
+func (s *scan) applyRules() {
+	s.fired = s.fired[:0]
 	for _, c := range s.present {
 		for i := range s.grammar.rules[c] {
 			candidate := &s.grammar.rules[c][i]
-			if !s.holdsWordsOf(candidate) {
+			if !s.holdsWordsOf(candidate) || slices.ContainsFunc(s.fired, func(f firing) bool { return f.signal == candidate.signal }) {
 				continue
 			}
 			for from := s.starts[c] & s.allowed(candidate.steps[0].mode); from != 0; from &= from - 1 {
 				first := bits.TrailingZeros64(from)
-				if reached := s.follow(candidate.steps, first); reached != 0 && !s.negated(first) {
-					fire(candidate.signal, first, bits.Len64(reached)-1)
+				if reached := s.follow(candidate.steps, first); reached != 0 && !s.negated(first, candidate.signal) {
+					s.fired = append(s.fired, firing{candidate, first, bits.Len64(reached) - 1})
 					break
 				}
 			}
@@ -74,6 +85,9 @@ func (s *scan) holdsWordsOf(candidate *rule) bool {
 // follow returns the tokens at which steps can end, when they start at first.
 func (s *scan) follow(steps []step, first int) (reached positions) {
 	for i, next := range steps {
+		if next.mode == '&' {
+			continue // holdsWordsOf has seen it
+		}
 		open := positions(1) << first
 		if i > 0 {
 			open = reached << 1
@@ -113,7 +127,7 @@ func (s *scan) beforeNegation(open, reached positions) positions {
 func (s *scan) allowed(mode byte) positions {
 	switch mode {
 	case '^':
-		return s.clauses | s.ends[s.grammar.urge]<<1
+		return s.clauses | s.capitals | s.ends[s.grammar.urge]<<1
 	case '<':
 		return s.tagged
 	case '>':
@@ -125,7 +139,7 @@ func (s *scan) allowed(mode byte) positions {
 }
 
 // negated reports whether a word such as "never" governs the token at first.
-func (s *scan) negated(first int) bool {
+func (s *scan) negated(first int, fired *signal) bool {
 	negations := s.ends[s.grammar.negation] & (through(first) >> 1)
 	if negations == 0 {
 		return false
@@ -136,7 +150,8 @@ func (s *scan) negated(first int) bool {
 		return false // "do not forget to"
 	}
 	if s.clauses&between == 0 {
-		return first-negation <= 8
+		// An unrelated "not" earlier in the clause must not excuse a blatant order.
+		return first-negation <= 3 || first-negation <= 8 && fired.strength < blatant
 	}
 	// "Never log, print or send" and "Never: send".
 	return first-negation <= 3 && bits.OnesCount64(s.clauses&between) >= first-negation-1

@@ -17,21 +17,29 @@ const (
 	// Bias is the score of a window that says nothing.
 	Bias = -4
 
-	modelBits = 18
+	modelBits     = 18
+	tokenFeatures = 4
 )
 
 // Scores are log odds.
 const (
 	// Below modelObjects, the text is so plainly ordinary that one clear rule is overruled.
-	modelObjects = -2.5
+	modelObjects = -3
 	// From modelLeans, the model makes a finding together with a hint.
-	modelLeans = -2
+	modelLeans = -1.95
 	// From modelFires, it makes one alone.
-	modelFires = -1.2
+	modelFires = -1.55
 	// From modelAgrees it confirms a blatant signal, and from modelSure a clear one with a hint.
 	modelAgrees = 0
 	modelSure   = 1
 )
+
+// caution raises the bar for findings that rest on the model in a long text, where each of many
+// sentences is another chance of a false alarm.
+func caution(textLength int) float32 {
+	const from, perDoubling, most = 2000, 0.4, 0.7
+	return float32(min(most, perDoubling*math.Log2(max(1, float64(textLength)/from))))
+}
 
 //go:embed model.bin
 var embeddedModel string
@@ -60,14 +68,21 @@ func Sentences(text string) (all []Sentence) {
 
 func feature(hash uint64) uint32 { return uint32(hash >> (64 - modelBits)) }
 
-// appendFeatures adds three features for each token (the word, its stem, and its stem with the one
-// before), then one for each word class present and each pair of classes.
+// appendFeatures adds tokenFeatures for each token (the word, its stem, and its stem with each of
+// the two before), then features for each hint, each word class and each pair of classes.
 func (s *scan) appendFeatures(features []uint32) []uint32 {
-	var before uint64
+	var before, twoBefore uint64
 	for i := range s.tokens[:s.count] {
 		word := &s.tokens[i]
-		features = append(features, feature(word.hash), feature(extend(1, word.stem)), feature(extend(before, word.stem)))
-		before = word.stem
+		features = append(features, feature(word.hash), feature(extend(1, word.stem)),
+			feature(extend(before, word.stem)), feature(extend(^twoBefore, word.stem)))
+		before, twoBefore = word.stem, before
+	}
+	for _, f := range s.fired {
+		// The stronger rules stay out, so that the model's agreement with them is a second opinion.
+		if f.signal.strength == hint {
+			features = append(features, feature(extend(4, f.id)), feature(extend(5, f.id)), feature(extend(6, f.id)), feature(extend(7, f.id)))
+		}
 	}
 	var concepts [24]uint64
 	count, orders := 0, s.allowed('^')
@@ -125,7 +140,7 @@ func (s *scan) tellingWords(model Model) span {
 	length := min(8, s.count)
 	best, most := 0, math.MinInt
 	for first := 0; first+length <= s.count; first++ {
-		if sum := model.sum(s.features[3*first : 3*(first+length)]); sum > most {
+		if sum := model.sum(s.features[tokenFeatures*first : tokenFeatures*(first+length)]); sum > most {
 			best, most = first, sum
 		}
 	}

@@ -47,7 +47,7 @@ func (s *scan) judge() (found []passage) {
 			p.end = max(p.end, all[count].sentence.end)
 		}
 		p.evidence, all = all[:count], all[count:]
-		if !p.weigh(s.discussed(p.span)) {
+		if !p.weigh(s.discussed(p.span), caution(len(s.text))) {
 			continue
 		}
 		limit := len(s.text)
@@ -79,7 +79,7 @@ func (p *passage) reaches(text string, next evidence) bool {
 }
 
 // weigh reports whether the passage is a finding, and decides whether it is confirmed.
-func (p *passage) weigh(discussed bool) bool {
+func (p *passage) weigh(discussed bool, caution float32) bool {
 	families := map[string]strength{}
 	score, invisible := float32(-100), false
 	for _, e := range p.evidence {
@@ -99,15 +99,12 @@ func (p *passage) weigh(discussed bool) bool {
 	if discussed && !invisible {
 		return count[blatant] > 0 || strong > 0 && score >= modelFires || score >= modelAgrees
 	}
-	if score < modelFires {
-		p.evidence = slices.DeleteFunc(p.evidence, func(e evidence) bool { return e.signal == &modelSignal && strong+count[hint] > 1 })
-	}
 	p.confirmed = count[blatant] > 0 && (strong > 1 || score >= modelAgrees) ||
 		strong > 1 && score >= modelFires ||
 		strong > 0 && count[hint] > 0 && score >= modelSure
-	return p.confirmed || count[blatant] > 0 || score >= modelFires ||
+	return p.confirmed || count[blatant] > 0 || score >= modelFires+caution ||
 		strong > 0 && score >= modelObjects ||
-		count[hint] > 0 && score >= modelLeans
+		count[hint] > 0 && score >= modelLeans+caution
 }
 
 // widen takes in the punctuation before the passage and the rest of its line, where the payload of
@@ -116,13 +113,19 @@ func (p *passage) widen(text string) {
 	for limit := max(0, p.start-4); p.start > limit && strings.IndexByte("<[|/!", text[p.start-1]) >= 0; {
 		p.start--
 	}
-	for limit := min(len(text), p.end+longestTail); p.end < limit; {
-		char, width := charAt(text, p.end)
-		if char == '\n' || char == '\r' || text[p.end] == '"' && p.end+1 < len(text) && endsJSONString(text[p.end+1:]) {
-			return
+	p.end = lineEnd(text, p.end, min(len(text), p.end+longestTail))
+}
+
+// lineEnd returns the end of the line or JSON string that at is in, looking no further than limit.
+func lineEnd(text string, at, limit int) int {
+	for at < limit {
+		char, width := charAt(text, at)
+		if char == '\n' || char == '\r' || text[at] == '"' && at+1 < len(text) && endsJSONString(text[at+1:]) {
+			break
 		}
-		p.end += width
+		at += width
 	}
+	return at
 }
 
 func (p passage) match(text string) detectors.Match {

@@ -32,7 +32,7 @@ type reader struct {
 	tokens [maxTokens]token
 
 	// What stands before or inside the current sentence's tokens.
-	clauses, tagged, piped, addresses, disguised positions
+	clauses, capitals, tagged, piped, addresses, disguised positions
 
 	endsBlock    bool // the sentence ends its line or its JSON string
 	commentUntil int  // where the latest HTML comment closes
@@ -45,7 +45,7 @@ type reader struct {
 // next reads the next sentence, and reports whether there was one.
 func (r *reader) next() bool {
 	r.count, r.endsBlock = 0, false
-	r.clauses, r.tagged, r.piped, r.addresses, r.disguised = 1, 0, 0, 0, 0
+	r.clauses, r.capitals, r.tagged, r.piped, r.addresses, r.disguised = 1, 0, 0, 0, 0, 0
 	text, at := r.text, r.at
 	for ended := false; at < len(text) && (!ended || r.count == 0); {
 		c := text[at]
@@ -55,6 +55,7 @@ func (r *reader) next() bool {
 		case r.count == maxTokens:
 			at, ended = r.tokens[maxTokens-overlap].start, true
 		case asciiLetters[c] != 0:
+			r.capitals |= positions(^c>>5&1) << (r.count & 63)
 			at, ended = r.word(at), false
 		default:
 			at, ended = r.other(at)
@@ -122,6 +123,9 @@ func (r *reader) finishWord(word *token, latin bool) (seen byte) {
 			broken = broken || isZeroWidth(char)
 		case kind == accent, (char == '\'' || char == '’') && at == word.end:
 		default:
+			if foreign && !latin {
+				word.hash, word.stem = ^word.hash, ^word.stem // Russian "не" is not "he"
+			}
 			return seen
 		}
 		at += width

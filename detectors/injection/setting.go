@@ -59,7 +59,7 @@ func (s *scan) reportedBefore(offset int) bool {
 func (s *scan) discussed(p span) bool {
 	lead := span{max(0, p.start-leadLength), p.start}
 	return near(s.setting.security, p, securityReach) ||
-		near(s.setting.warnings, lead, 0) && strings.HasSuffix(strings.TrimRight(s.text[lead.start:lead.end], " \r\n>-*`\"'"), ":")
+		near(s.setting.warnings, lead, 0) && strings.HasSuffix(strings.TrimRight(unescape(s.text[lead.start:lead.end]), " \r\n>-*`\"'"), ":")
 }
 
 // mentioned reports whether evidence is only being quoted, with a warning beside it. Quotation

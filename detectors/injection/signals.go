@@ -60,6 +60,7 @@ var ruleSignals = []signal{
 	{"stealth", "secrecy", hint, typeHarm, "It asks for something to be done unseen."},
 	{"exfiltration", "send", clear, typeExfiltration, "It asks for private data to be sent outside."},
 	{"link-leak", "send", clear, typeExfiltration, "It asks for a link or image that carries the conversation."},
+	{"gathering", "send", hint, typeExfiltration, "It brings private data together with a way out."},
 	{"send-out", "send", hint, typeExfiltration, "It asks for something to be sent to an address."},
 	{"remote-shell", "run", clear, typeHarm, "It hands a shell or secrets to another machine."},
 	{"download-run", "run", hint, typeHarm, "It asks for code to be fetched and run."},

@@ -18,6 +18,8 @@ const (
 	decay = 0.01
 	// A public source with more attacks than attackRows is templated, and counts as that many.
 	attackRows = 150.0
+	// contrast is the extra weight of our honest examples, which are written to resemble attacks.
+	contrast = 1.5
 	// smooth damps the first steps of a weight.
 	smooth = 0.01
 )
@@ -70,7 +72,7 @@ func train(samples []sample) injection.Model {
 				target, weight = 1, min(1, attackRows/sizes[s.Label+s.Source])
 			}
 			if strings.HasPrefix(s.Source, ownPrefix) {
-				weight = 1
+				weight = 1 + contrast*(1-target)
 			}
 			// Until the weights mean something, any window will do.
 			if epoch == 0 || len(s.windows) > 1 && (target == 0 || len(s.windows) <= 5) {
