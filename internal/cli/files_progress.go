@@ -34,7 +34,7 @@ func watchFiles(ctx context.Context, to *console, paths []string) (watch shield.
 			}
 			if bar.Load() == nil {
 				bar.Store(progressbar.NewOptions64(totalBytes(ctx, paths), progressbar.OptionSetWriter(to.Err),
-					progressbar.OptionShowBytes(true), progressbar.OptionShowCount(), progressbar.OptionSetWidth(24)))
+					progressbar.OptionSetElapsedTime(false), progressbar.OptionSetPredictTime(false), progressbar.OptionSetWidth(24)))
 			}
 			// Compressed files hold more than their size, so the bar waits just short of its end.
 			_ = bar.Load().Set64(min(done.Load(), bar.Load().GetMax64()-1))

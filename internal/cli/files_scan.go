@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"runtime/debug"
 	"slices"
 
 	"github.com/mnemowatch/mnemowatch/detectors"
@@ -63,6 +64,8 @@ func (c scanCommand) Validate() error {
 }
 
 func (c scanCommand) Run(ctx context.Context, term *console) error {
+	// A scan's heap is small and short-lived, so collecting less often saves time for a few megabytes.
+	debug.SetGCPercent(200)
 	scan := shield.Scan{Paths: append(c.Memory, c.Paths...)}
 	for _, only := range c.Only {
 		scan.Only = append(scan.Only, detectors.Category(only))

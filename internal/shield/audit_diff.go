@@ -10,6 +10,7 @@ import (
 	"unicode"
 
 	"github.com/rogpeppe/go-internal/diff"
+	"golang.org/x/text/unicode/norm"
 )
 
 // An edit has a line before, a line after, or both. An absent line has no document.
@@ -133,16 +134,16 @@ func dropMoves(hunks []hunk) {
 	surplus := map[string]int{}
 	for _, h := range hunks {
 		for _, l := range h.removed {
-			surplus[l.text()]--
+			surplus[wording(l)]--
 		}
 		for _, l := range h.added {
-			surplus[l.text()]++
+			surplus[wording(l)]++
 		}
 	}
 	keep := func(lines []line, sign int) []line {
 		return slices.DeleteFunc(lines, func(l line) bool {
-			text := l.text()
-			if surplus[text]*sign <= 0 || strings.TrimSpace(text) == "" {
+			text := wording(l)
+			if surplus[text]*sign <= 0 || text == "" {
 				return true
 			}
 			surplus[text] -= sign
@@ -152,6 +153,11 @@ func dropMoves(hunks []hunk) {
 	for i, h := range hunks {
 		hunks[i] = hunk{keep(h.removed, -1), keep(h.added, 1)}
 	}
+}
+
+// wording is a line without the differences that editors make by themselves.
+func wording(l line) string {
+	return norm.NFC.String(strings.ReplaceAll(strings.TrimRightFunc(l.text(), unicode.IsSpace), "\u00a0", " "))
 }
 
 // pair appends the hunk's edits, taking each removed line and the added line nearby that is most

@@ -44,6 +44,7 @@ func TestEditsTurnOneVersionIntoTheOther(t *testing.T) {
 func TestWhichLinesCountAsModified(t *testing.T) {
 	for _, c := range []struct{ before, after, want string }{
 		{"a|b|c", "c|a||b", ""},
+		{"café|a b|c", "cafe\u0301|a\u00a0b|c \t", ""},
 		{"a|b|c", "a|something else|c", "modified"},
 		{"owner: one", "a new line|owner: somebody quite different|another", "added modified added"},
 		{"Ships on Thursday at noon|Water the plant", "Ships on Friday at noon|Use tabs|Be brief", "modified added added removed"},

@@ -33,6 +33,8 @@ type Finding struct {
 	Excerpt      string                 `json:"excerpt"`
 	// Reasons say why the finding fired.
 	Reasons []string `json:"reasons,omitempty"`
+	// Also lists other places, as path:line, that are part of the same problem.
+	Also []string `json:"also,omitempty"`
 
 	// more counts the findings of this type, later in the file, that this one stands for.
 	more int
@@ -56,6 +58,9 @@ func (f Finding) detail() string {
 	}
 	if f.Deleted {
 		details = append(details, "deleted, but still on disk")
+	}
+	if len(f.Also) > 0 {
+		details = append(details, "also at "+strings.Join(f.Also, ", "))
 	}
 	if f.more > 0 {
 		details = append(details, number(f.more)+" more in this file")

@@ -110,7 +110,20 @@ func excerpt(body string, hidden []detectors.Match, m detectors.Match) string {
 			near = append(near, shift(h))
 		}
 	}
-	return printable(detectors.Excerpt(body[from:to], near, shift(m)))
+	return printable(detectors.Excerpt(body[from:to], near, shift(m)) + decoded(body[m.Start:m.End], m))
+}
+
+// decoded spells out what a match says if its written form, hidden or encoded, does not.
+func decoded(written string, m detectors.Match) string {
+	if m.Category != detectors.Injection || len(m.Signals) == 0 {
+		return ""
+	}
+	words := m.Signals[0].Words
+	start, _, _ := strings.Cut(words[:min(len(words), 12)], "[")
+	if strings.Contains(written, start) {
+		return ""
+	}
+	return " (decoded: " + shorten(words, 200) + ")"
 }
 
 func reasons(m detectors.Match) []string {

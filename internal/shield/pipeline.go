@@ -21,6 +21,8 @@ type job interface {
 	begin(connect.File) step
 	text(connect.File, connect.Text) step
 	skip(connect.Skip) step
+	// end follows a file's texts, with the first of them. It may read the file again.
+	end(ctx context.Context, file connect.File, first connect.Text, then func(step) error) error
 }
 
 // Progress hears of each stretch of text, by its length in bytes, as it is done.
@@ -87,8 +89,12 @@ func (p *pipeline) walk(ctx context.Context, paths []string) error {
 func (p *pipeline) read(ctx context.Context, file connect.File, out lane) {
 	defer close(out)
 	out <- ready(p.job.begin(file))
+	var first connect.Text
 	// Reading fails only when ctx ends, which collect reports.
 	_ = file.Texts(ctx, func(text connect.Text) error {
+		if first.Body == "" {
+			first = text
+		}
 		if small := len(text.Body) < 16<<10; small && text.Part == "" {
 			return send(ctx, out, ready(p.text(file, text)))
 		}
@@ -100,6 +106,7 @@ func (p *pipeline) read(ctx context.Context, file connect.File, out lane) {
 	}, func(skip connect.Skip) {
 		_ = send(ctx, out, ready(p.job.skip(skip)))
 	})
+	_ = p.job.end(ctx, file, first, func(next step) error { return send(ctx, out, ready(next)) })
 }
 
 func (p *pipeline) text(file connect.File, text connect.Text) step {

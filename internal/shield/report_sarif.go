@@ -13,6 +13,7 @@ import (
 	"github.com/mnemowatch/mnemowatch/detectors"
 	"github.com/mnemowatch/mnemowatch/detectors/engine"
 	"github.com/mnemowatch/mnemowatch/detectors/standards"
+	"github.com/mnemowatch/mnemowatch/internal/connect"
 	"github.com/mnemowatch/mnemowatch/internal/version"
 )
 
@@ -204,7 +205,7 @@ func escapeSARIF(text string) string {
 
 // artifactURI is relative for a file below the working directory, which is where CI has its checkout.
 func artifactURI(workingDir, path string) string {
-	if strings.Contains(path, "://") {
+	if connect.IsURL(path) {
 		return path
 	}
 	if !filepath.IsAbs(path) {

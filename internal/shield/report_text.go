@@ -6,13 +6,19 @@ import (
 	"io"
 	"os"
 	"strings"
+
+	"github.com/mnemowatch/mnemowatch/detectors"
 )
 
 const reportTime = "2006-01-02 15:04 UTC"
 
 // flag is a finding's line in the plain report.
 func (f Finding) flag() string {
-	return fmt.Sprintf("  %s [%s] %s: %s\n", f.place(), f.kind(), f.label(), shorten(f.Excerpt, 200))
+	if f.Category == detectors.Contradiction {
+		// Its excerpt is a sentence that needs no title.
+		return fmt.Sprintf("  %s [%s] %s%s\n", f.place(), f.kind(), f.Excerpt, strings.TrimPrefix(f.label(), f.Title))
+	}
+	return fmt.Sprintf("  %s [%s] %s: %s\n", f.place(), f.kind(), f.label(), f.Excerpt)
 }
 
 // textReport is the plain report. Its counts come first, so its lines wait in a spool.

@@ -2,11 +2,13 @@ package shield
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/mnemowatch/mnemowatch/detectors"
+	"github.com/mnemowatch/mnemowatch/detectors/contradiction"
 	"github.com/mnemowatch/mnemowatch/internal/connect"
 )
 
@@ -83,13 +85,22 @@ type Scan struct {
 // Run passes each finding to found: in the order of the files, then those that span files.
 func (s Scan) Run(ctx context.Context, found func(Finding) error) (Summary, error) {
 	job := &scanJob{Scan: s, inspector: newInspector(s.Only), found: found, summary: Summary{Started: time.Now().UTC()}}
-	err := run(ctx, s.Paths, job, s.Progress)
+	job.facts.inspector = job.inspector
+	if err := run(ctx, s.Paths, job, s.Progress); err != nil {
+		return job.summary, err
+	}
+	if dropped := job.facts.claims.Dropped; dropped > 0 {
+		job.summary.note(connect.Skip{Kind: connect.Special}, fmt.Sprintf(
+			"%s statements were not checked for contradictions, because a scan compares %s keys: scan fewer folders at once", number(dropped), number(contradiction.MostKeys)), s.Watch)
+	}
+	err := job.report(job.facts.findings())
 	return job.summary, err
 }
 
 type scanJob struct {
 	Scan
 	*inspector
+	facts    facts
 	found    func(Finding) error
 	summary  Summary
 	previous Finding
@@ -115,31 +126,60 @@ func (j *scanJob) skip(skip connect.Skip) step {
 func (j *scanJob) text(file connect.File, text connect.Text) step {
 	matches := j.engine.Scan(text.Body)
 	ruled := j.Rules != nil && j.wants(detectors.Policy)
-	hidden := j.hidden(text.Body, matches, ruled)
+	noted := j.facts.wanted() && isNote(text) && !mayBeStore(text)
+	hidden := j.hidden(text.Body, matches, ruled || noted)
+	var body sealed
+	if ruled || noted {
+		body = seal(text.Body, hidden)
+	}
 	if ruled {
-		hits, masked := j.Rules.match(file, text, seal(text.Body, hidden))
+		hits, masked := j.Rules.match(file, text, body)
 		matches, hidden = merged(matches, hits), merged(hidden, masked)
+	}
+	var statements []statement
+	if noted {
+		var bursts []detectors.Match
+		statements, bursts = j.facts.inNote(file, text, body)
+		matches = merged(matches, bursts)
 	}
 	findings := j.findings(text, matches, hidden)
 	lines := countLines(text)
 	return func() error {
 		j.summary.Lines += lines
-		for _, finding := range findings {
-			if err := j.report(finding); err != nil {
-				return err
-			}
-		}
-		return nil
+		j.facts.add(statements)
+		return j.report(findings)
 	}
 }
 
-func (j *scanJob) report(f Finding) error {
-	if f.Line != j.previous.Line || f.Path != j.previous.Path || f.Part != j.previous.Part {
-		j.summary.FlaggedLines++
+func (j *scanJob) end(ctx context.Context, file connect.File, first connect.Text, then func(step) error) error {
+	if !j.facts.wanted() || !mayBeStore(first) {
+		return nil
 	}
-	j.previous = f
-	j.summary.BySeverity[f.Severity]++
-	return j.found(f)
+	use := func(statements []statement) error {
+		return then(func() error {
+			j.facts.add(statements)
+			return nil
+		})
+	}
+	if isStore, err := j.facts.inStore(ctx, file, isTable(first), use); isStore || err != nil || !isNote(first) {
+		return err
+	}
+	statements, _ := j.facts.inNote(file, first, seal(first.Body, j.masker.Scan(first.Body)))
+	return use(statements)
+}
+
+func (j *scanJob) report(findings []Finding) error {
+	for _, f := range findings {
+		if f.Line != j.previous.Line || f.Path != j.previous.Path || f.Part != j.previous.Part {
+			j.summary.FlaggedLines++
+		}
+		j.previous = f
+		j.summary.BySeverity[f.Severity]++
+		if err := j.found(f); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // countLines counts the lines that start in the text's own stretch.

@@ -92,7 +92,7 @@ func claimName(dir, label string, taken time.Time) (string, error) {
 func baseOf(paths []string) string {
 	var sources []string
 	for _, path := range paths {
-		if absolute, err := filepath.Abs(path); err == nil && !isURL(path) && !slices.Contains(sources, absolute) {
+		if absolute, err := filepath.Abs(path); err == nil && !connect.IsURL(path) && !slices.Contains(sources, absolute) {
 			sources = append(sources, absolute)
 		}
 	}
@@ -110,8 +110,6 @@ func baseOf(paths []string) string {
 	}
 	return base
 }
-
-func isURL(path string) bool { return strings.Contains(path, "://") }
 
 // earlierSnapshots keeps snapshots out of later ones.
 type earlierSnapshots struct {

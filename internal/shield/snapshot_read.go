@@ -107,6 +107,9 @@ func (p *snapshotParser) feed(piece string) error {
 
 func (p *snapshotParser) title(line string) error {
 	p.titled, p.crlf = strings.HasPrefix(line, titlePrefix), strings.HasSuffix(line, "\r")
+	if p.titled && strings.Contains(strings.TrimRight(line, "\r"), "\r") {
+		return errors.New("the snapshot's lines end in CR alone: convert them to LF or CRLF")
+	}
 	if !p.titled && strings.TrimSpace(line) != "" {
 		return errNotSnapshot
 	}

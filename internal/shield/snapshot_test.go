@@ -128,6 +128,14 @@ func TestSnapshotsTakenTogetherAreAllKeptAndPrivate(t *testing.T) {
 	}
 }
 
+func TestASnapshotWithBareCarriageReturnsIsNotReadAsEmpty(t *testing.T) {
+	path := snapshotOf(t, writeFile(t, filepath.Join(t.TempDir(), "note.md"), "A fact.\n"))
+	writeFile(t, path, strings.ReplaceAll(readFile(t, path), "\n", "\r"))
+	if _, err := Compare(t.Context(), path, path); err == nil || !strings.Contains(err.Error(), "CR alone") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func FuzzSnapshotParser(f *testing.F) {
 	f.Add("\n" + filePrefix + "a" + markSuffix + "\n## b\n" + missingStatus + "\n")
 	f.Add("\n" + formatPrefix + "1\n\n" + filePrefix + "a" + markSuffix + "\n␦␛\n" + partPrefix + "b" + markSuffix + "\n" + binaryStatus + "\n" + endMark + "\n")

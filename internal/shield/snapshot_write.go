@@ -2,6 +2,7 @@ package shield
 
 import (
 	"bufio"
+	"context"
 	"fmt"
 	"net/url"
 	"path"
@@ -33,8 +34,8 @@ type snapshotJob struct {
 func (j *snapshotJob) header(label string, taken time.Time, paths []string) {
 	sources := make([]string, len(paths))
 	for i, source := range paths {
-		if isURL(source) {
-			source = j.nameOf(source)
+		if connect.IsURL(source) {
+			source = connect.ShownURL(source)
 		}
 		sources[i] = j.masker.shown(source)
 	}
@@ -44,8 +45,8 @@ func (j *snapshotJob) header(label string, taken time.Time, paths []string) {
 
 // nameOf is a source's name in the snapshot. A URL loses its credentials and query.
 func (j *snapshotJob) nameOf(source string) string {
-	if isURL(source) {
-		address, err := url.Parse(source)
+	if connect.IsURL(source) {
+		address, err := url.Parse(connect.ShownURL(source))
 		if err != nil {
 			return "url"
 		}
@@ -132,6 +133,10 @@ func (j *snapshotJob) text(_ connect.File, text connect.Text) step {
 		_, err := j.out.WriteString(escape(j.mask(text.Own(), secrets)))
 		return err
 	}
+}
+
+func (*snapshotJob) end(context.Context, connect.File, connect.Text, func(step) error) error {
+	return nil
 }
 
 // mask hides secrets, whose spans may reach outside own. One that crosses a cut gets one
