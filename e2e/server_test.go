@@ -31,6 +31,7 @@ func TestServerProbesMetricsAndLog(t *testing.T) {
 	e2e.Each(t, func(t *testing.T, server *e2e.Server) {
 		for _, path := range []string{"/", "/health", "/livez", "/readyz", "/api/v1/health"} {
 			server.Anonymous().Get(path).Want(http.StatusOK, `"status":"ok"`)
+			server.Anonymous().Do(http.MethodHead, path, nil).Want(http.StatusOK)
 		}
 		agent := server.Key("agent", "memory:read")
 		agent.Get("/metrics").Want(http.StatusNotFound, `"detail"`)
@@ -128,6 +129,7 @@ func TestServerRefusesBadSettings(t *testing.T) {
 		{"serve --tls-cert missing.pem", 2, "--tls-key"},
 		{"serve --max-key-rate 0", 2, "1 or more"},
 		{"key create bot --scopes memory:everything", 2, "memory:read"},
+		{"key list --tenant misspelt", 1, "no tenant named"},
 		{"user create nobody --role admin", 2, "email address"},
 		{"user create a@example.com --role admin", 1, "stdin"},
 	} {

@@ -35,6 +35,9 @@ func (r *Router) admit(next echo.HandlerFunc) echo.HandlerFunc {
 			if err := c.Request().ParseForm(); err != nil {
 				return unreadable(err)
 			}
+			if err := checkText("form", c.Request().PostForm); err != nil {
+				return err
+			}
 		}
 		return next(c)
 	}

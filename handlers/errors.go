@@ -109,6 +109,10 @@ func (r *Router) sendError(c echo.Context, shown *fault.Error) error {
 		}
 		return c.JSON(shown.Status, Problem{Detail: shown.Message, Code: shown.Code})
 	}
+	if guard.Permission == "" {
+		// Someone who is signed in keeps their navigation.
+		_, _ = r.visit(c)
+	}
 	if !unauthorized {
 		return page.Error(c, shown.Status, shown.Message)
 	}

@@ -122,6 +122,11 @@ func Plain(handler http.Handler) Handler {
 }
 
 func (r *Router) ServeHTTP(w http.ResponseWriter, request *http.Request) {
+	// Monitors probe with HEAD. The server, which keeps its own request, drops the body.
+	if request.Method == http.MethodHead && r.GuardOf(http.MethodGet, request.URL.Path).Permission == Public {
+		request = new(*request)
+		request.Method = http.MethodGet
+	}
 	paced := pace(w, request, patience)
 	defer paced.expectProgress()
 	r.Echo.ServeHTTP(paced, paced.request)

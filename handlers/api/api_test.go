@@ -88,6 +88,9 @@ func TestAnswersNameTheCauseAndNeverRepeatInput(t *testing.T) {
 		{"/raw/a", strings.Repeat(private, 20), 413, "LIMIT_EXCEEDED"},
 		{"/raw/a%2Fb/c%20d/100%25", "", 200, `["a/b","c d","100%"]`},
 		{"/raw/a/%252F/é", "", 200, `["a","%2F","é"]`},
+		{"/raw/a%00", "", 422, "path holds NUL"},
+		{"/raw/a?q=%ff", "", 422, "query holds NUL or is not UTF-8"},
+		{"/raw/a?q=100%", "", 400, "badly encoded"},
 		{"/openapi.json", "", 405, "detail"},
 		{"/" + private, "", 404, "detail"},
 	} {

@@ -61,11 +61,8 @@ func (s *Service) List(ctx context.Context, p rbac.Principal, filter Filter, lim
 			query = query.Where(condition, args...)
 		}
 	}
-	typed := func(text string) string {
-		return strings.TrimSpace(strings.ReplaceAll(strings.ToValidUTF8(text, "\ufffd"), "\x00", "\ufffd"))
-	}
 	literal := strings.NewReplacer(`\`, `\\`, "%", `\%`, "_", `\_`).Replace
-	actor, action, search := typed(filter.Actor), typed(filter.Action), typed(filter.Search)
+	actor, action, search := strings.TrimSpace(filter.Actor), strings.TrimSpace(filter.Action), strings.TrimSpace(filter.Search)
 	where(actor != "", "actor = ?", actor)
 	where(action != "", `(action = ? OR action LIKE ? ESCAPE '\')`, action, literal(action)+".%")
 	where(search != "", `LOWER(actor || ' ' || action || ' ' || target || ' ' || detail) LIKE LOWER(?) ESCAPE '\'`, "%"+literal(search)+"%")

@@ -203,7 +203,7 @@ func TestListFilters(t *testing.T) {
 		}
 		for filter, want := range map[Filter]int{
 			{}: 6, {People: true}: 2, {Denied: true}: 1, {Actor: "key:bot"}: 4, {Action: "entry"}: 5, {Action: "entr_"}: 0,
-			{Search: " 100% <ODD>\x00"}: 5, {Search: "1%0"}: 0, {Since: time.Now().Add(time.Hour)}: 0, {Until: time.Now().Add(time.Hour)}: 6,
+			{Search: " 100% <ODD>"}: 5, {Search: "1%0"}: 0, {Since: time.Now().Add(time.Hour)}: 0, {Until: time.Now().Add(time.Hour)}: 6,
 		} {
 			got := 0
 			for more := true; more; more = filter.Before != 0 {

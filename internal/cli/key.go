@@ -59,7 +59,7 @@ type keyListCommand struct{ TenantFlags }
 func (*keyListCommand) Help() string { return "Example:\n\n\tmnemowatch key list --tenant acme" }
 
 func (c *keyListCommand) Run(ctx context.Context, console *console) error {
-	return c.administer(ctx, func(service *access.Service, operator rbac.Principal) error {
+	return c.administerExisting(ctx, func(service *access.Service, operator rbac.Principal) error {
 		keys, err := service.Keys(ctx, operator)
 		if err != nil {
 			return err
@@ -85,7 +85,7 @@ func (*keyRotateCommand) Help() string {
 }
 
 func (c *keyRotateCommand) Run(ctx context.Context, console *console) error {
-	return c.administer(ctx, func(service *access.Service, operator rbac.Principal) error {
+	return c.administerExisting(ctx, func(service *access.Service, operator rbac.Principal) error {
 		id, err := service.KeyNamed(ctx, operator, c.Key)
 		if err != nil {
 			return err
@@ -106,7 +106,7 @@ type keyRevokeCommand struct {
 func (*keyRevokeCommand) Help() string { return "Example:\n\n\tmnemowatch key revoke support-bot" }
 
 func (c *keyRevokeCommand) Run(ctx context.Context, console *console) error {
-	return c.administer(ctx, func(service *access.Service, operator rbac.Principal) error {
+	return c.administerExisting(ctx, func(service *access.Service, operator rbac.Principal) error {
 		id, err := service.KeyNamed(ctx, operator, c.Key)
 		if err != nil {
 			return err

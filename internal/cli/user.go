@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -32,13 +33,31 @@ type TenantFlags struct {
 	StoreFlags
 }
 
+type operatorWork func(*access.Service, rbac.Principal) error
+
 // administer runs work as the operator in the tenant, which is made if it is new.
-func (f TenantFlags) administer(ctx context.Context, work func(*access.Service, rbac.Principal) error) error {
+func (f TenantFlags) administer(ctx context.Context, work operatorWork) error {
+	return f.operate(ctx, true, work)
+}
+
+// administerExisting is for commands to which an unknown tenant can only be a slip.
+func (f TenantFlags) administerExisting(ctx context.Context, work operatorWork) error {
+	return f.operate(ctx, f.Tenant == models.DefaultName, work)
+}
+
+func (f TenantFlags) operate(ctx context.Context, mayBeNew bool, work operatorWork) error {
 	store, err := f.open(ctx, limits.Default())
 	if err != nil {
 		return err
 	}
 	defer store.Close()
+	var known []string
+	if err := store.DB.Read(ctx).Model(&models.Tenant{}).Order("name").Pluck("name", &known).Error; err != nil {
+		return err
+	}
+	if !mayBeNew && !slices.Contains(known, f.Tenant) {
+		return fmt.Errorf("there is no tenant named %q: the store has %q", f.Tenant, known)
+	}
 	operator, err := store.Operator(ctx, f.Tenant, models.DefaultName)
 	if err != nil {
 		return err
@@ -87,7 +106,7 @@ type userListCommand struct{ TenantFlags }
 func (*userListCommand) Help() string { return "Example:\n\n\tmnemowatch user list --tenant acme" }
 
 func (c *userListCommand) Run(ctx context.Context, console *console) error {
-	return c.administer(ctx, func(service *access.Service, operator rbac.Principal) error {
+	return c.administerExisting(ctx, func(service *access.Service, operator rbac.Principal) error {
 		people, err := service.People(ctx, operator)
 		if err != nil {
 			return err
@@ -119,7 +138,7 @@ func (*userRoleCommand) Help() string {
 }
 
 func (c *userRoleCommand) Run(ctx context.Context, console *console) error {
-	return c.administer(ctx, func(service *access.Service, operator rbac.Principal) error {
+	return c.administerExisting(ctx, func(service *access.Service, operator rbac.Principal) error {
 		user, err := service.Find(ctx, c.Email)
 		if err != nil {
 			return err

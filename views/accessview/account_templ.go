@@ -44,7 +44,7 @@ func AccountPage(visitor *access.Visitor, account access.Account, problems views
 				}()
 			}
 			ctx = templ.InitializeContext(ctx)
-			templ_7745c5c3_Err = views.Header("Account", visitor.Name+" has the "+string(visitor.Role)+" role in "+visitor.Tenant+".").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = views.Header("Account", visitor.Name+" has the "+string(visitor.Role)+" role in tenant "+visitor.Tenant+".").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
