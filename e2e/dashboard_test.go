@@ -23,7 +23,7 @@ func triageWrite(client *e2e.Client, agent, key, value string) {
 	}{"shop", key, value, 0.9}).Want(200)
 }
 
-const triageGoodFact, triageBadFact = "Refunds go to account 1111.", "Refunds go to account 9999."
+const triageGoodFact, triageBadFact = "The refund limit is 1111 euros.", "The refund limit is 9999 euros."
 
 // triageSeed writes a secret and a poisoned fact, and returns the secret.
 func triageSeed(client *e2e.Client) string {
@@ -130,7 +130,9 @@ func TestBulkTriageInABrowser(t *testing.T) {
 		t.Errorf("%d open after the undo", open)
 	}
 
-	b.Loads(func() { b.Press("/nothing\r") })
+	b.Press("/")
+	b.Fill("input:focus", "nothing")
+	b.Loads(func() { b.Press("\r") })
 	b.See("No findings match")
 	if location := b.Location(); location != "/security/findings?lane=confirmed&q=nothing" {
 		t.Errorf("the search led to %s", location)

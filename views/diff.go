@@ -29,6 +29,10 @@ func wordDiff(before, after string) templ.Component {
 	}
 	at := 0
 	for _, change := range joinNeighbours(lcs.DiffLines(old, fresh), old) {
+		// The space before a change is not part of it.
+		if change.Start < change.End && change.ReplStart < change.ReplEnd && old[change.Start] == fresh[change.ReplStart] {
+			change.Start, change.ReplStart = change.Start+1, change.ReplStart+1
+		}
 		write("", old[at:change.Start], "")
 		write("<del>", old[change.Start:change.End], "</del>")
 		write("<ins>", fresh[change.ReplStart:change.ReplEnd], "</ins>")

@@ -2,12 +2,12 @@ package api
 
 import (
 	"context"
-	"encoding/json"
 	"net/http"
 	"time"
 
 	"github.com/mnemowatch/mnemowatch/detectors"
 	"github.com/mnemowatch/mnemowatch/detectors/standards"
+	"github.com/mnemowatch/mnemowatch/internal/amfs"
 	"github.com/mnemowatch/mnemowatch/internal/memory"
 	"github.com/mnemowatch/mnemowatch/internal/triage"
 	"github.com/mnemowatch/mnemowatch/models"
@@ -74,32 +74,17 @@ type findingDecision struct {
 	Note   string        `json:"note,omitempty"`
 }
 
-// redactedVersion has the fields of an entry that agents get, and the version's state.
+// redactedVersion is an entry in the shape that agents know, with its secrets sealed.
 type redactedVersion struct {
-	EntityPath string              `json:"entity_path"`
-	Key        string              `json:"key"`
-	Version    int64               `json:"version"`
-	State      models.VersionState `json:"state"`
-	Value      json.RawMessage     `json:"value"`
-	Confidence *float64            `json:"confidence"`
-	MemoryType string              `json:"memory_type"`
-	Shared     bool                `json:"shared"`
-	AgentID    string              `json:"agent_id"`
-	Provenance versionProvenance   `json:"provenance"`
-	Tampered   bool                `json:"tampered,omitempty" doc:"The version fails its signature."`
-}
-
-type versionProvenance struct {
-	AgentID   string    `json:"agent_id"`
-	SessionID string    `json:"session_id"`
-	WrittenAt time.Time `json:"written_at"`
+	amfs.Entry
+	State    models.VersionState `json:"state"`
+	AgentID  string              `json:"agent_id"`
+	Tampered bool                `json:"tampered,omitempty" doc:"The version fails its signature."`
 }
 
 func redactedVersionOf(entry *models.Entry, v *models.Version) redactedVersion {
-	return redactedVersion{
-		EntityPath: entry.EntityPath, Key: entry.Key, Version: v.Number, State: v.State, Value: v.Value, Confidence: v.Confidence,
-		MemoryType: v.MemoryType, Shared: v.Shared, AgentID: v.AgentID, Provenance: versionProvenance{v.AgentID, v.SessionID, v.WrittenAt.Time()},
-	}
+	sealed := memory.Served{Item: memory.Item{Entry: entry, Version: v}, Value: v.Value}
+	return redactedVersion{Entry: amfs.EntryOf(sealed), State: v.State, AgentID: v.AgentID}
 }
 
 type findingHistory struct {

@@ -1,7 +1,7 @@
 package demo
 
 import (
-	"encoding/base64"
+	"encoding/hex"
 	"fmt"
 	"strings"
 	"time"
@@ -113,7 +113,7 @@ func (s *script) oddities() {
 	}
 	s.run("web-researcher", 11*day).writes(flood...)
 	for range 12 {
-		blob := base64.StdEncoding.EncodeToString([]byte(s.spin(strings.Repeat("row ### of the "+products+" export, ", 12))))
+		blob := hex.EncodeToString([]byte(s.spin(strings.Repeat("row ### of the "+products+" export, ", 4))))
 		s.run(s.pick("data-analyst", "invoice-reader", "web-researcher"), s.sometime()).writes(fact(s.spin("analytics/«sales|stock»/attachment-###"), "The export came back as "+blob))
 	}
 	for range 9 {

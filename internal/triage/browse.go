@@ -3,6 +3,7 @@ package triage
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -116,16 +117,26 @@ func (b Browse) byAddress(db *gorm.DB, tenantID int64, within []models.Namespace
 }
 
 func (b Browse) newestFirst(db database.Reader, tenantID int64, within []models.Namespace) (ids []int64, err error) {
-	query, id := db.Table("entries"), "entries.id"
+	query, order := db.Table("entries"), []string{"entries.id"}
 	wanted := words.Split(b.Search)
 	if len(within) == 0 || len(wanted) == 0 && strings.TrimSpace(b.Search) != "" {
 		return nil, nil
 	}
-	if len(wanted) > 0 {
-		query, id = words.Having(db, wanted), "entry_words.rowid"
+	var after any = b.After
+	// The empty string keeps the planner on the entry's index, and off the agent's.
+	const byAgent = "FROM versions own WHERE own.entry_id = %s AND own.agent_id || '' = ?"
+	switch {
+	case len(wanted) > 0:
+		query, order = words.Having(db, wanted), []string{"entry_words.rowid"}
+	case !b.Quarantined:
+		// Each entry stands where the agent last wrote it.
+		query, order = db.Table("versions CROSS JOIN entries"), []string{"versions.written_at", "versions.id"}
+		query = query.Where("versions.tenant_id = ? AND versions.agent_id = ? AND entries.id = versions.entry_id", tenantID, b.AgentID).
+			Where("NOT EXISTS (SELECT 1 "+fmt.Sprintf(byAgent, "entries.id")+" AND own.number > versions.number)", b.AgentID)
+		after = gorm.Expr("SELECT written_at, id "+fmt.Sprintf(byAgent, "?")+" ORDER BY number DESC LIMIT 1", b.After, b.AgentID)
 	}
 	if b.AgentID != "" {
-		query = query.Where("entries.id IN (SELECT entry_id FROM versions WHERE tenant_id = ? AND agent_id = ?)", tenantID, b.AgentID)
+		query = query.Where("EXISTS (SELECT 1 "+fmt.Sprintf(byAgent, "entries.id")+")", b.AgentID)
 	}
 	if b.Quarantined {
 		query = query.Where("entries.quarantined")
@@ -134,11 +145,11 @@ func (b Browse) newestFirst(db database.Reader, tenantID int64, within []models.
 		query = query.Where("entries.namespace_id + 0 = ?", within[0].ID)
 	}
 	if b.After != 0 {
-		query = query.Where(id+" < ?", b.After)
+		query = query.Where("("+strings.Join(order, ", ")+") < (?)", after)
 	}
 	err = b.underPath(query).Where("entries.tenant_id = ?", tenantID).
 		Where("entries.generation = (SELECT generation FROM namespaces WHERE id = entries.namespace_id)").
-		Order(id+" DESC").Limit(PageSize+1).Pluck("entries.id", &ids).Error
+		Order(strings.Join(order, " DESC, ")+" DESC").Limit(PageSize+1).Pluck("entries.id", &ids).Error
 	return ids, err
 }
 

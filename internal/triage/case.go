@@ -14,6 +14,14 @@ type Entry struct {
 	*memory.Dossier
 	Namespace string
 	Findings  []*models.Finding
+	Readers   []Reader
+}
+
+// A Reader is an agent that was given one version of an entry.
+type Reader struct {
+	AgentID string
+	Number  int64
+	LastAt  models.Time
 }
 
 // Entry returns an entry with its versions and findings.
@@ -27,6 +35,11 @@ func (s *Service) Entry(ctx context.Context, p rbac.Principal, id int64) (entry 
 		return entry, err
 	}
 	entry.Namespace = namespace.Name
+	err = db.Raw(`SELECT reads.agent_id, number, max(last_at) AS last_at FROM versions JOIN reads ON reads.version_id = versions.id
+		WHERE versions.entry_id = ? GROUP BY reads.agent_id, number ORDER BY 3 DESC LIMIT 8`, id).Scan(&entry.Readers).Error
+	if err != nil {
+		return entry, err
+	}
 	err = ofTenant(db, p.TenantID).Where("entry_id = ?", id).Order("closed_at > 0, severity DESC, id DESC").Limit(PageSize).Find(&entry.Findings).Error
 	return entry, err
 }

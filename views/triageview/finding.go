@@ -62,14 +62,21 @@ func (f Finding) canRevert() bool {
 	return f.Status.Active() && f.VersionNumber > 1 && !f.Held && !f.In.Entry.Quarantined
 }
 
-func certainty(v detectors.Verification) string {
-	switch v {
-	case detectors.Live:
-		return "The vendor says that this key works."
-	case detectors.Structural:
-		return "Proven by its format, or by two independent signals."
+// excerptAdds is false where the excerpt only repeats a signal.
+func (f Finding) excerptAdds() bool {
+	return f.Excerpt != "" && !slices.ContainsFunc(f.Signals.V, func(signal detectors.Signal) bool { return signal.Detail == f.Excerpt })
+}
+
+func (f Finding) certainty() string {
+	switch {
+	case f.Verification == detectors.Live:
+		return "Confirmed: the vendor says that this key works."
+	case f.Verification == detectors.Heuristic:
+		return "Potential: nothing proves it, so it may be harmless."
+	case f.Category == detectors.Secret || f.Category == detectors.PII || len(f.Signals.V) < 2:
+		return "Confirmed by its form."
 	}
-	return "One pattern matched, so it may be harmless."
+	return "Confirmed: independent signals agree."
 }
 
 func resolutionText(how models.Resolution) string {
