@@ -38,6 +38,7 @@ var secretShapes = map[string]string{
 	"high_entropy_token":    `(([a-z][A-Z][0-9][[:alnum:]]){10})`,
 	"huggingface_token":     `hf_[A-Za-z]{34}`,
 	"langsmith_api_key":     `lsv2_pt_[0-9a-f]{32}_[0-9a-f]{10}`,
+	"mnemowatch_api_key":    `mwk_[0-9a-f]{48}`,
 	"openai_api_key":        `sk-proj-[\w-]{74}T3BlbkFJ[\w-]{73}[[:alnum:]]`,
 	"openrouter_api_key":    `sk-or-v1-[0-9a-f]{64}`,
 	"perplexity_api_key":    `pplx-[[:alnum:]]{48}`,

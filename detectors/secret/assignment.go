@@ -51,7 +51,7 @@ func (s *scan) assignedValue(l label) (value, bool) {
 	switch {
 	case operator == "" && (at == closed || closed > l.end || opener == '/'):
 		return value{}, false
-	case closed == l.end && first == opener && (first == '"' || first == '\''):
+	case closed == l.end && first == opener && (first == '"' || first == '\'') && strings.IndexByte("+,)]} \r\n\x00", ascii.At(near, from+1)) >= 0:
 		return value{}, false // In "PWD="+dir, the quotation mark closes a string and opens none.
 	case strings.HasPrefix(near[from:], "%20"), strings.HasPrefix(near[from:], "%22"):
 		return value{}, false // The line is read again with its escapes undone.

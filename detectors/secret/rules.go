@@ -90,6 +90,7 @@ func ownRules() []rule {
 			`do[opr]_v1_[0-9a-f]{64}`, "_v1_"),
 		shaped("databricks_token", high, "Databricks token", "Revoke it under Access tokens in your Databricks user settings.", `dapi[0-9a-f]{32}(?:-\d)?`, "dapi"),
 		shaped("vault_token", critical, "HashiCorp Vault token", "Run `vault token revoke`, and read the audit log for what it reached.", `hv[sbr]\.[\w-]{24,}`, "hvs.", "hvb.", "hvr."),
+		shaped("mnemowatch_api_key", high, "mnemowatch API key", "Revoke it on the Access page of the mnemowatch that issued it, and create a new one.", `mwk_[0-9a-f]{48}`, "mwk_"),
 		shaped("jwt", medium, "JSON Web Token", "End the session or revoke the token at its issuer; if it never expires, rotate the signing key.",
 			`e[yw][\w-]{10,}={0,2}\.e[yw][\w-]{10,}={0,2}\.(?:[\w-]{16,}={0,2})?`, ".ey", ".ew").checked(checkJWT),
 	}

@@ -90,7 +90,7 @@ func TestSpanIsJustTheCredential(t *testing.T) {
 			"https://x-access-token:%s@github.com/a/b", "[REDACTED:jwt:%s]", "Authorization: Bearer %s"},
 		g.Value("hardcoded_password"): {"The warehouse console password is %s until Friday.", "the password for the staging db is %s.",
 			"I changed my password to %s, remember it", "Use `%s` as the admin password.", "Rotated the password (%s), tell Mira.",
-			`{"password": "%s"}`, `{"a":"{\"password\":\"%s\"}"}`, "db.password=%s", `C:\password=%s`, "DB_PASSWORD_READONLY=%s", "**Password:** %s",
+			`{"password": "%s"}`, `{"note": "admin_password: \"%s\""}`, `run "password="%s" now"`, `{"a":"{\"password\":\"%s\"}"}`, "db.password=%s", `C:\password=%s`, "DB_PASSWORD_READONLY=%s", "**Password:** %s",
 			"password: %s", "password:\n  %s\n", "<password>%s</password>", "| password | %s |", "Server=db;Pwd=%s;Database=app",
 			"psql --password %s -h db", "mysql -u root -p%s app", "curl -s -u mira:%s https://a.internal", "sshpass -p '%s' ssh a",
 			"redis://:%s@cache:6379/0", "app:%s@tcp(db:3306)/app", "CREATE USER a IDENTIFIED BY '%s';", `smtp.login(user, "%s")`,
