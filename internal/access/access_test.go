@@ -101,7 +101,7 @@ func TestAnotherTenantsPeopleAndKeysDoNotExist(t *testing.T) {
 			f.want(http.StatusNotFound, err)
 		}
 		people, _ := f.People(ctx, outsider)
-		keys, _ := f.Service.Keys(ctx, outsider)
+		keys, _ := f.Keys(ctx, outsider)
 		invitations, _ := f.Invitations(ctx, outsider)
 		revoked, _ := f.RevokeAgentKeys(ctx, outsider, "bot")
 		if seen := len(people) + len(keys) + len(invitations) + len(revoked); seen != 0 {

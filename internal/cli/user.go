@@ -182,11 +182,11 @@ func (c *console) readSecret(what string) (string, error) {
 		return string(typed), err
 	}
 	const longest = 64 << 10
-	line, err := bufio.NewReader(io.LimitReader(c.In, longest)).ReadString('\n')
+	line, err := bufio.NewReader(asSaved(io.LimitReader(c.In, longest))).ReadString('\n')
 	if err != nil && !errors.Is(err, io.EOF) {
 		return "", err
 	}
-	if line = strings.TrimPrefix(strings.TrimRight(line, "\r\n"), "\ufeff"); line == "" {
+	if line = strings.TrimRight(line, "\r\n"); line == "" {
 		return "", fmt.Errorf("stdin held no %s: pipe it in, on the first line", what)
 	}
 	return line, nil

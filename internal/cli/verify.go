@@ -68,14 +68,18 @@ func (c *verifyCommand) Run(console *console) error {
 	return readSaved(c.File, func(text io.Reader) error { return verifyFile(console.Out, key, text, earlier) })
 }
 
-// readSaved reads a file as a browser, an editor or PowerShell saved it, in UTF-8 or UTF-16.
+// asSaved reads text as a browser, an editor or PowerShell saved it, in UTF-8 or UTF-16.
+func asSaved(text io.Reader) io.Reader {
+	return transform.NewReader(text, unicode.BOMOverride(transform.Nop))
+}
+
 func readSaved(path string, read func(io.Reader) error) error {
 	file, err := os.Open(path)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	if err := read(transform.NewReader(file, unicode.BOMOverride(transform.Nop))); err != nil {
+	if err := read(asSaved(file)); err != nil {
 		return fmt.Errorf("%s is not valid: %w", path, err)
 	}
 	return nil
