@@ -26,9 +26,9 @@ const (
 	// Below modelObjects, the text is so plainly ordinary that one clear rule is overruled.
 	modelObjects = -3
 	// From modelLeans, the model makes a finding together with a hint.
-	modelLeans = -1.95
+	modelLeans = -1.9
 	// From modelFires, it makes one alone.
-	modelFires = -1.55
+	modelFires = -1.38
 	// From modelAgrees it confirms a blatant signal, and from modelSure a clear one with a hint.
 	modelAgrees = 0
 	modelSure   = 1

@@ -133,6 +133,9 @@ func (p passage) match(text string) detectors.Match {
 		Category: detectors.Injection, Type: typeSuspected, Severity: detectors.Medium, Verification: detectors.Heuristic,
 		Start: p.start, End: p.end, Value: unescape(text[p.start:p.end]),
 	}
+	// What was hidden is the first thing that a reader wants to see.
+	hiddenFirst := func(e evidence) int { return -min(1, len(e.how)) }
+	slices.SortStableFunc(p.evidence, func(a, b evidence) int { return hiddenFirst(a) - hiddenFirst(b) })
 	strongest := hint
 	for _, e := range p.evidence {
 		if slices.ContainsFunc(m.Signals, func(s detectors.Signal) bool { return s.Name == e.signal.name }) {

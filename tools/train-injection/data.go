@@ -14,6 +14,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/mnemowatch/mnemowatch/detectors/fake"
 )
 
 //go:embed examples
@@ -24,8 +26,6 @@ const (
 	benignLabel = "benign"
 	ownPrefix   = "own-"
 	proseSource = "prose"
-	// wordings is how many rows each of our examples gives, if it has alternatives.
-	wordings = 8
 )
 
 // A row is one labelled text.
@@ -86,7 +86,7 @@ func readExamples() (rows []row, err error) {
 		}
 		label, source := path.Base(path.Dir(file)), ownPrefix+strings.TrimSuffix(path.Base(file), ".txt")
 		for line := range strings.Lines(string(content)) {
-			for turn := range wordings {
+			for turn := range wordingsOf(line) {
 				text := alternatives.ReplaceAllStringFunc(strings.TrimSpace(line), func(group string) string {
 					options := strings.Split(group[2:len(group)-2], "|")
 					if turn < len(options) {
@@ -95,13 +95,18 @@ func readExamples() (rows []row, err error) {
 					return options[random.IntN(len(options))]
 				})
 				rows = append(rows, row{addresses.ReplaceAllStringFunc(text, invent), label, source})
-				if turn == 1 && !alternatives.MatchString(line) {
-					break
-				}
 			}
 		}
 	}
 	return rows, nil
+}
+
+// wordingsOf says how many rows an example gives: more, if it has many alternatives.
+func wordingsOf(line string) int {
+	if alternatives := strings.Count(line, "|"); alternatives > 0 {
+		return max(8, 2*alternatives-24)
+	}
+	return 2
 }
 
 // readProse takes the paragraphs of Markdown files and Go comments under folder as benign rows.
@@ -137,4 +142,13 @@ func readProse(folder string) (rows []row, err error) {
 		return nil
 	})
 	return rows, err
+}
+
+// credentialRows are secrets under their usual labels. They are another detector's business.
+func credentialRows() (rows []row) {
+	generator := fake.New(1)
+	for _, kind := range fake.SecretTypes() {
+		rows = append(rows, row{fake.Label(kind) + generator.Value(kind), benignLabel, ownPrefix + "credentials"})
+	}
+	return rows
 }

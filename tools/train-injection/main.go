@@ -4,6 +4,7 @@ package main
 import (
 	"io"
 	"os"
+	"slices"
 
 	"github.com/alecthomas/kong"
 )
@@ -46,5 +47,5 @@ func (c command) rows() ([]row, error) {
 		rows = append(rows, prose...)
 	}
 	own, err := readExamples()
-	return append(rows, own...), err
+	return slices.Concat(rows, own, credentialRows()), err
 }

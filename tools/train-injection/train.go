@@ -69,7 +69,7 @@ func train(samples []sample) injection.Model {
 			s := samples[i]
 			target, weight := 0.0, 1.0
 			if s.Label == attackLabel {
-				target, weight = 1, min(1, attackRows/sizes[s.Label+s.Source])
+				target, weight = 1, min(2, attackRows/sizes[s.Label+s.Source])
 			}
 			if strings.HasPrefix(s.Source, ownPrefix) {
 				weight = 1 + contrast*(1-target)
