@@ -17,7 +17,9 @@ type File struct {
 	// Path is the path as given, joined with the path below it. A URL is shown without credentials.
 	Path string
 	// Root is the given path that led to the file.
-	Root    string
+	Root string
+	// Real is its absolute path with links resolved, or empty if it is not on disk.
+	Real    string
 	Size    int64
 	ModTime time.Time
 

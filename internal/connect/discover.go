@@ -120,7 +120,7 @@ func identify(ctx context.Context, name string, entry fs.DirEntry) string {
 func recognise(ctx context.Context, file File) (store string) {
 	enough, looked := errors.New("seen enough"), 0
 	_ = Mapper{Skipped: func(Skip) {}}.Records(ctx, file, func(record Record) error {
-		if !slices.Contains([]string{"text", "JSON", "CSV", "SQLite"}, record.Store) {
+		if !IsGeneric(record.Store) {
 			store = record.Store
 		}
 		if looked++; store != "" || looked == 200 {

@@ -150,7 +150,7 @@ func without(members []member, path string) []member {
 
 // others sends the members that could hold anything worth finding, so that no mapping hides a field.
 func (c *recordConsumer) others(record Record, members []member, labels ...string) {
-	if members = telling(&record, members, labels, 0); len(members) > 0 {
+	if members = c.telling(&record, members, labels, 0); len(members) > 0 {
 		if record.Key != "" {
 			record.Key += " (other fields)"
 		}
@@ -158,13 +158,13 @@ func (c *recordConsumer) others(record Record, members []member, labels ...strin
 	}
 }
 
-func telling(record *Record, members []member, labels []string, depth int) (kept []member) {
+func (c *recordConsumer) telling(record *Record, members []member, labels []string, depth int) (kept []member) {
 	for _, m := range members {
 		if m.value.IsObject() && depth < 2 {
-			inner := telling(record, item{}.of(m.value.Raw).members, labels, depth+1)
+			inner := c.telling(record, item{}.of(m.value.Raw).members, labels, depth+1)
 			m.value = gjson.Parse(objectOf(inner...))
 		}
-		if !isFieldName(m.name) || !isBookkeeping(record, m.name, m.value, slices.Contains(labels, m.name)) {
+		if labelled := slices.Contains(labels, m.name); !labelled && !isFieldName(m.name) || !c.isBookkeeping(record, m.name, m.value, labelled) {
 			kept = append(kept, m)
 		}
 	}
@@ -177,13 +177,13 @@ func isFieldName(name string) bool {
 
 // isBookkeeping reports whether a value is empty, a time or a vector; or, if it is labelled as the
 // store's own, an id, a digest, a single short word or one of the record's names.
-func isBookkeeping(record *Record, name string, value gjson.Result, labelled bool) bool {
+func (c *recordConsumer) isBookkeeping(record *Record, name string, value gjson.Result, labelled bool) bool {
 	switch {
 	case value.IsObject():
 		return value.Raw == "{}"
 	case value.IsArray():
 		labelled = labelled || name == "vector" || name == "embedding"
-		return !slices.ContainsFunc(value.Array(), func(v gjson.Result) bool { return v.IsArray() || !isBookkeeping(record, "", v, labelled) })
+		return !slices.ContainsFunc(value.Array(), func(v gjson.Result) bool { return v.IsArray() || !c.isBookkeeping(record, "", v, labelled) })
 	case value.Type == gjson.Number:
 		return labelled || len(value.Raw) < 4 || strings.Contains(value.Raw, ".") || strings.HasSuffix(name, "_at")
 	case value.Str == "", !parseTime(value).IsZero():
@@ -193,8 +193,15 @@ func isBookkeeping(record *Record, name string, value gjson.Result, labelled boo
 	if !labelled || strings.ContainsAny(text, blank) {
 		return false
 	}
-	return len(text) <= 15 || uuid.Validate(text) == nil || strings.Trim(text, "0123456789abcdef") == "" && len(text)%32 == 0 ||
-		text == record.Key || text == record.Author || text == record.Session || strings.Contains(record.Path, text)
+	if len(text) < len("123-45-6789") || uuid.Validate(text) == nil || strings.Trim(text, "0123456789abcdef") == "" && len(text)%32 == 0 {
+		return true
+	}
+	named := text == record.Key || text == record.Author || text == record.Session || strings.Contains(record.Path, strings.ReplaceAll(text, ".", "/")) ||
+		strings.Contains(record.Path, text)
+	// A name is masked but raises no finding, so one that holds something is also kept as a field.
+	// People are often known by their email address, which is no news.
+	isEmail := strings.Count(text, "@") == 1 && !strings.ContainsAny(text, ":=")
+	return named && (isEmail || c.Matches == nil || len(c.Matches(text)) == 0)
 }
 
 // when returns the first of the paths that holds a time, or else the time that the item has.

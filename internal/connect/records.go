@@ -54,6 +54,11 @@ type Record struct {
 	Private    bool
 }
 
+// IsGeneric reports whether a record's Store names only a format, and no program.
+func IsGeneric(store string) bool {
+	return slices.Contains([]string{"text", "JSON", "CSV", "SQLite", "Postgres"}, store)
+}
+
 // A Span is a stretch of a text, in bytes.
 type Span struct{ Start, End int }
 

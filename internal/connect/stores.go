@@ -90,7 +90,7 @@ func (c *recordConsumer) amfsEntry(it item) {
 	it.Time, it.Confidence = it.when("provenance.written_at", "written_at"), parseConfidence(it.get("confidence"))
 	it.MemoryType, it.Private = it.first("memory_type"), it.has("shared") && it.get("shared").Type != gjson.Null && !it.get("shared").Bool()
 	c.fact(it, "value", "id", "entity_path", "key", "version", "amfs_version", "agent_id", "session_id", "confidence", "memory_type", "branch", "namespace",
-		"account_id", "content_hash", "integrity_chain", "commit_id", "last_outcome", "recall_count", "outcome_count")
+		"account_id", "content_hash", "integrity_chain", "commit_id", "last_outcome", "pattern_refs", "recall_count", "outcome_count")
 }
 
 // mem0 maps a memory whose other fields are below prefix.
@@ -143,11 +143,7 @@ func (c *recordConsumer) mem0Edit(it item) {
 func (c *recordConsumer) langGraph(it item) {
 	it.Store, it.Path, it.Key = "LangGraph", joinPath(it.Path, strings.ReplaceAll(it.first("prefix"), ".", "/")), it.first("key")
 	it.Time = it.when("updated_at", "created_at")
-	if !strings.ContainsAny(it.first("prefix"), blank+"@") && len(it.first("prefix")) < 64 {
-		// The path shows it.
-		it.members = without(it.members, "prefix")
-	}
-	c.fact(it, "value", "key", "ttl_minutes")
+	c.fact(it, "value", "prefix", "key", "ttl_minutes")
 }
 
 func (c *recordConsumer) mcpEntity(it item) {

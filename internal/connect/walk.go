@@ -113,7 +113,7 @@ func (w *walk) enter(at node, info fs.FileInfo) error {
 	case info.IsDir():
 		return w.list(at)
 	case info.Mode().IsRegular():
-		return w.visit(File{Path: at.path, Root: at.root, Size: info.Size(), ModTime: info.ModTime()})
+		return w.visit(File{Path: at.path, Root: at.root, Real: at.real, Size: info.Size(), ModTime: info.ModTime()})
 	}
 	w.Skipped(Skip{Path: at.path, Kind: Special, Reason: "pipe, device or socket, skipped"})
 	return nil
