@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -23,6 +24,16 @@ var buildDir string
 var build = sync.OnceValues(func() (string, error) {
 	if buildDir == "" {
 		return "", errors.New("the package's TestMain must call e2e.Main")
+	}
+	// go test caches a result until something that the test itself read changes, so it reads the tree.
+	err := filepath.WalkDir("..", func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() && path != ".." && strings.HasPrefix(entry.Name(), ".") {
+			return filepath.SkipDir
+		}
+		return err
+	})
+	if err != nil {
+		return "", err
 	}
 	binary := filepath.Join(buildDir, "mnemowatch")
 	if output, err := exec.Command("go", "build", "-ldflags=-s -w", "-buildvcs=false", "-o", binary, "github.com/mnemowatch/mnemowatch").CombinedOutput(); err != nil {
