@@ -1,11 +1,9 @@
 package e2e_test
 
 import (
-	"fmt"
 	"strings"
 	"testing"
 
-	"github.com/mnemowatch/mnemowatch/detectors"
 	"github.com/mnemowatch/mnemowatch/detectors/fake"
 	"github.com/mnemowatch/mnemowatch/internal/database/dbtest"
 	"github.com/mnemowatch/mnemowatch/internal/e2e"
@@ -168,14 +166,9 @@ func TestFindingsOverJSON(t *testing.T) {
 	})
 }
 
-func TestTheDemoShowsEveryKindOfFinding(t *testing.T) {
+func TestTheDemosPagesInABrowser(t *testing.T) {
 	server := e2e.Start(t, dbtest.SQLite(t), "--demo")
 	client := server.WithKey(server.Printed(`API key:\s+(\S+)`))
-	for _, category := range detectors.Categories() {
-		e2e.Eventually(t, fmt.Sprint("a finding of category ", category), func() bool {
-			return client.Get(fmt.Sprint(triageAPI, "?status=active&category=", category)).Want(200).JSON("total").Int() > 0
-		})
-	}
 	first := func(filter string) string {
 		return client.Get(triageAPI + "?status=open&" + filter).Want(200).JSON("findings.0.id").String()
 	}

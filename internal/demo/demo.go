@@ -56,6 +56,9 @@ func Fill(ctx context.Context, store *core.Core, p rbac.Principal) error {
 			return fmt.Errorf("writing the demo: %w", err)
 		}
 	}
+	if err := store.Scans.ComparePaths(ctx, p.TenantID); err != nil {
+		return err
+	}
 	return s.triageOlderFindings()
 }
 

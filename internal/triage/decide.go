@@ -153,6 +153,10 @@ func (s *Service) selected(ctx context.Context, p rbac.Principal, selection Sele
 		if len(selection.IDs) == 0 {
 			return nil, fault.Invalid("id", "Select at least one finding.")
 		}
+		if len(selection.IDs) == 1 {
+			_, err := s.Get(ctx, p, selection.IDs[0])
+			return selection.IDs, err
+		}
 		return slices.Compact(slices.Sorted(slices.Values(selection.IDs))), nil
 	}
 	found, err := s.search(ctx, p, *selection.Matching)

@@ -53,7 +53,7 @@ func FindingPage(f Finding) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			if len(f.Queue.Findings) > 0 {
+			if len(f.Queue.Findings) > 1 {
 				templ_7745c5c3_Err = queue(f).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
