@@ -3,6 +3,7 @@ package auditlog
 import (
 	"bytes"
 	"context"
+	"crypto/ed25519"
 	"errors"
 	"fmt"
 	"io"
@@ -220,6 +221,8 @@ func TestListFilters(t *testing.T) {
 
 func FuzzVerify(f *testing.F) {
 	log := fixtureOn(f, coretest.Open(f, dbtest.SQLite(f)))
+	// Fuzzing processes share inputs, so they must share a key.
+	log.key = ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))
 	f.Add(log.export(log.store.Admin))
 	f.Fuzz(func(t *testing.T, export []byte) {
 		if report, err := Verify(log.PublicKey(), bytes.NewReader(export), nil); err == nil && report.Events != 1 {
