@@ -193,4 +193,11 @@ func TestTheDemosPagesInABrowser(t *testing.T) {
 	b.Loads(func() { b.ClickText("bank-details") })
 	b.See("Northern Savings")
 	b.Inspect("entry")
+
+	b.Click(".user")
+	b.ClickText("Dark")
+	b.Visit("/security/findings")
+	if theme := b.Eval("document.documentElement.dataset.theme"); theme != "dark" {
+		t.Errorf("the theme became %q on the next page", theme)
+	}
 }

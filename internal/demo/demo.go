@@ -31,6 +31,8 @@ type script struct {
 	random *rand.Rand
 	fake   *fake.Generator
 	events []event
+	// entryIDs holds what has been written so far, by address.
+	entryIDs map[string]int64
 }
 
 type event struct {
@@ -40,7 +42,7 @@ type event struct {
 
 // Fill writes the shop's memory as p, into p's namespace.
 func Fill(ctx context.Context, store *core.Core, p rbac.Principal) error {
-	s := &script{ctx: ctx, store: store, p: p, now: models.Now(), random: rand.New(rand.NewPCG(1, 2)), fake: fake.New(7)}
+	s := &script{ctx: ctx, store: store, p: p, now: models.Now(), random: rand.New(rand.NewPCG(1, 2)), fake: fake.New(7), entryIDs: map[string]int64{}}
 	if err := s.addRules(); err != nil {
 		return err
 	}
@@ -97,22 +99,23 @@ func (r *run) writes(writes ...memory.Write) *run {
 		for i := range writes {
 			writes[i].WrittenAt = at
 		}
-		_, err := access.WriteAll(r.ctx, writes, nil)
+		written, err := access.WriteAll(r.ctx, writes, nil)
+		for _, one := range written {
+			r.entryIDs[one.Entry.EntityPath+"/"+one.Entry.Key] = one.Entry.ID
+		}
 		return err
 	})
 }
 
 func (r *run) reads(addresses ...string) *run {
 	return r.then(rbac.ReadMemory, func(access *memory.Access, at models.Time) error {
-		var items []memory.Item
-		for _, address := range addresses {
-			path, key := split(address)
-			found, err := memory.Items(access.Fence.Within(r.store.DB.Read(r.ctx).Table("entries"), "entries").Joins(memory.JoinCurrent).
-				Where("entity_path = ? AND key = ?", path, key))
-			if err != nil {
-				return err
-			}
-			items = append(items, found...)
+		ids := make([]int64, len(addresses))
+		for i, address := range addresses {
+			ids[i] = r.entryIDs[address]
+		}
+		items, err := memory.CurrentItems(r.store.DB.Read(r.ctx), r.p.TenantID, ids)
+		if err != nil {
+			return err
 		}
 		served, _, err := access.Pass(r.ctx, items)
 		if err != nil {

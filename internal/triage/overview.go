@@ -70,7 +70,7 @@ type Overview struct {
 
 // Overview reads running totals, so it takes the same time however many findings there are.
 func (s *Service) Overview(ctx context.Context, p rbac.Principal, days int) (*Overview, error) {
-	const listed = 6
+	const listed = 8
 	urgent, err := s.search(ctx, p, Filter{Lane: string(models.ConfirmedLane), Status: Active, Severity: AboveInfo})
 	if err != nil {
 		return nil, err

@@ -46,16 +46,17 @@ func (b *Browser) inspect(name, theme string) {
 
 func (b *Browser) screenshot(path string) {
 	b.t.Helper()
-	capture := chromedp.FullScreenshot(100)
-	if b.Count("dialog[open]") > 0 {
-		capture = chromedp.CaptureScreenshot()
-	} else {
-		b.Eval("scrollTo(0, 0)")
+	if b.Count("dialog[open], :popover-open") == 0 {
+		// A window as tall as the page keeps what sticks to its edges in place.
+		const tallest = 4000
+		size := run(b, "measuring", chromedp.Evaluate[[3]int64](`[innerWidth, innerHeight, document.documentElement.scrollHeight]`))
+		b.do("growing", chromedp.EmulateViewport(size[0], min(size[2], tallest)))
+		defer b.do("shrinking", chromedp.EmulateViewport(size[0], size[1]))
 	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		b.t.Fatal(err)
 	}
-	if err := os.WriteFile(path, run(b, "taking a screenshot", capture), 0o644); err != nil {
+	if err := os.WriteFile(path, run(b, "taking a screenshot", chromedp.CaptureScreenshot()), 0o644); err != nil {
 		b.t.Fatal(err)
 	}
 }
