@@ -1,6 +1,7 @@
 package e2e_test
 
 import (
+	"net/url"
 	"strings"
 	"testing"
 
@@ -163,6 +164,29 @@ func TestFindingsOverJSON(t *testing.T) {
 		client.Post(edit+"/revert", `{"expected_version":1}`).Want(409, "STALE_VERSION")
 		client.Post(edit+"/revert", `{"expected_version":2}`).Want(200, triageGoodFact, `"version":3`)
 		client.Get(edit).Want(200, `"status":"resolved"`)
+	})
+}
+
+func TestFindingsPagesTakeBadInput(t *testing.T) {
+	e2e.Each(t, func(t *testing.T, server *e2e.Server) {
+		secret, admin := triageSeed(server.Key("bot", "memory:write")), server.User("admin@example.com", "admin")
+		admin.Get("/security/findings/export?category=secret").Want(200, "entity_path,key", "shop,deploy,1,builder,Clone with [REDACTED:github_token]")
+		for _, path := range []string{"/security/findings", "/security/memory"} {
+			if to := admin.Get(path + "?q=" + secret).Want(303).Header.Get("Location"); strings.Contains(to, secret) {
+				t.Errorf("a pasted secret stays in %s", to)
+			} else {
+				admin.Get(to).Want(200)
+			}
+		}
+		for path, status := range map[string]int{
+			"/findings?assignee=me": 422, "/findings?q=%00": 422, "/findings/export?status=done": 422, "/findings/x": 404, "/findings/1?lane=x": 422,
+			"/findings/1/revert": 409, "/memory?after=x": 422, "/memory?entity_path=%ff": 422, "/memory/0/quarantine": 404, "/memory/1?version=99": 200,
+		} {
+			admin.Get("/security" + path).Want(status)
+		}
+		admin.Form("/security/memory/1/quarantine", nil).Want(422, "expected_version")
+		admin.Form("/security/findings/decide", url.Values{"id": {"1"}, "status": {"false_positive"}, "next": {"//example.com"}}).Want(303)
+		admin.Get("/security/findings").Want(200, "Give a reason", "GitHub token")
 	})
 }
 

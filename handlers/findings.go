@@ -33,7 +33,7 @@ func findingsQuery(c echo.Context) (query triageview.Query, err error) {
 	if new(echo.DefaultBinder).BindQueryParams(c, &query) != nil {
 		return query, fault.Invalid("assignee", "assignee must be a user's id.")
 	}
-	// A secret pasted into the search box must not be copied into the page and its links.
+	// A secret pasted into the search box must not stay in the address, the page or its links.
 	query.Search = triage.Redact(query.Search)
 	return query, nil
 }
@@ -42,6 +42,9 @@ func (h findingPages) list(c echo.Context, p rbac.Principal) (err error) {
 	ctx, view := c.Request().Context(), triageview.Lanes{ViewerID: p.UserID}
 	if view.Query, err = findingsQuery(c); err != nil {
 		return err
+	}
+	if view.Query.Search != c.QueryParam("q") {
+		return page.Redirect(c, view.Query.At(triageview.FindingsPath))
 	}
 	filter := view.Query.Effective()
 	if view.Lanes, err = h.triage.Lanes(ctx, p, filter, view.Query.Cursor); err != nil {

@@ -36,7 +36,9 @@ func (h memoryPages) list(c echo.Context, p rbac.Principal) error {
 	if new(echo.DefaultBinder).BindQueryParams(c, &browse) != nil {
 		return fault.Invalid("after", "after must be an entry's id, and quarantined true or false.")
 	}
-	browse.Search = triage.Redact(browse.Search)
+	if browse.Search = triage.Redact(browse.Search); browse.Search != c.QueryParam("q") {
+		return page.Redirect(c, triageview.BrowseURL(browse))
+	}
 	shelf, err := h.triage.Entries(c.Request().Context(), p, browse)
 	if err != nil {
 		return err

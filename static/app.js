@@ -88,14 +88,15 @@ const keysAreOn = () => localStorage.getItem("shortcuts") !== "off";
 on("change", "#shortcuts-on", (box) => localStorage.setItem("shortcuts", box.checked ? "on" : "off"));
 
 document.addEventListener("keydown", (event) => {
-  if (event.ctrlKey || event.metaKey || event.altKey || one("dialog[open]")) return;
+  if (event.ctrlKey || event.metaKey || event.altKey || one("dialog[open], :popover-open")) return;
   if (event.target.matches("textarea, select, input:not([type=checkbox])")) {
     if (event.key === "Escape") event.target.blur();
     return;
   }
   if (!keysAreOn() || moveInList(event)) return;
   const target = all("[data-key]").find((element) => element.dataset.key === event.key);
-  if (!target) return;
+  // A key held down must not decide one finding after another.
+  if (!target || event.repeat) return;
   event.preventDefault();
   if (target.matches("input, textarea")) target.focus();
   else target.click();

@@ -13,6 +13,7 @@ import (
 	"github.com/mnemowatch/mnemowatch/internal/database"
 	"github.com/mnemowatch/mnemowatch/internal/fault"
 	"github.com/mnemowatch/mnemowatch/internal/findings"
+	"github.com/mnemowatch/mnemowatch/internal/memory"
 	"github.com/mnemowatch/mnemowatch/models"
 	"github.com/mnemowatch/mnemowatch/rbac"
 )
@@ -170,6 +171,14 @@ func (s *Service) selected(ctx context.Context, p rbac.Principal, selection Sele
 }
 
 func (s *Service) save(tx *database.Tx, p rbac.Principal, ids []int64, act action) (int, error) {
+	// Entries are locked before their findings, as a write does, since a verdict may release a version.
+	var entryIDs []int64
+	if err := ofTenant(tx.Table("findings"), p.TenantID).Where("id IN ?", ids).Distinct().Pluck("entry_id", &entryIDs).Error; err != nil {
+		return 0, err
+	}
+	if _, err := memory.LockEntries(tx, p.TenantID, entryIDs); err != nil {
+		return 0, err
+	}
 	stored, err := byID(models.ForUpdate(tx.DB), p.TenantID, ids)
 	if err != nil {
 		return 0, err
