@@ -45,6 +45,7 @@ CREATE TABLE origin_records (
   scope BIGINT NOT NULL,
   by_content BOOLEAN NOT NULL,
   deleted BOOLEAN NOT NULL,
+  part TEXT NOT NULL,
   line BIGINT NOT NULL,
   number BIGINT NOT NULL,
   written_at BIGINT NOT NULL,

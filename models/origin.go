@@ -1,5 +1,7 @@
 package models
 
+import "gorm.io/gorm"
+
 // OriginKind says how an outside store reaches us.
 type OriginKind string
 
@@ -52,7 +54,7 @@ type OriginFile struct {
 	Failed, Gone             bool
 }
 
-// An OriginRecord ties an entry to its file. It holds no text, so it outlives a purge of the entry
+// An OriginRecord ties an entry to its file. It holds none of its text, so it outlives a purge of the entry
 // and keeps the same record from being imported again.
 type OriginRecord struct {
 	// ID is the entry's.
@@ -65,7 +67,9 @@ type OriginRecord struct {
 	ByContent bool
 	// Deleted marks text that its store no longer serves, but that is still on disk.
 	Deleted bool
-	Line    int64
+	// Part and Line say where in the file it is.
+	Part string
+	Line int64
 	// Number and WrittenAt are those of the last version that was read.
 	Number    int64
 	WrittenAt Time
@@ -81,4 +85,34 @@ type WriteBack struct {
 	Done     bool
 	// Problem says why it was not done, and is empty while it waits.
 	Problem string
+}
+
+// Whereabouts says where the original of an imported entry is.
+type Whereabouts struct {
+	Origin *Origin
+	File   *OriginFile
+	Record *OriginRecord
+	// WriteBack is nil if none was tried.
+	WriteBack *WriteBack
+}
+
+// FindWhereabouts returns where an entry was imported from, or nil if it was not.
+func FindWhereabouts(db *gorm.DB, tenantID, entryID int64) (*Whereabouts, error) {
+	w := &Whereabouts{Record: &OriginRecord{}}
+	found := db.Joins("JOIN origin_files f ON f.id = origin_records.file_id").Where("origin_records.id = ? AND f.tenant_id = ?", entryID, tenantID).Limit(1).Find(w.Record)
+	if found.Error != nil || found.RowsAffected == 0 {
+		return nil, found.Error
+	}
+	var err error
+	if w.File, err = Get[OriginFile](db, tenantID, w.Record.FileID, "file"); err != nil {
+		return nil, err
+	}
+	if w.Origin, err = Get[Origin](db, tenantID, w.File.OriginID, "source"); err != nil {
+		return nil, err
+	}
+	var tried []*WriteBack
+	if err = Of[WriteBack](db, tenantID).Where("id = ?", entryID).Find(&tried).Error; len(tried) > 0 {
+		w.WriteBack = tried[0]
+	}
+	return w, err
 }

@@ -56,7 +56,7 @@ func (s *session) put(t *tracked, r *connect.Record, digest int64, path, key str
 	c := s.changeOf(s.file, t)
 	c.path, c.key, c.steps = path, key, append(c.steps, new(revisionOf(r)))
 	t.Digest, t.Line, t.Deleted, t.WrittenAt, t.GoneAt = digest, int64(r.Line), r.Deleted, models.At(r.Time), 0
-	if r.Number > 0 {
+	if t.Part = s.Memory.CleanName(r.Part); r.Number > 0 {
 		t.Number = r.Number
 	}
 	s.batch.bytes += len(r.Value)
@@ -64,7 +64,8 @@ func (s *session) put(t *tracked, r *connect.Record, digest int64, path, key str
 
 // keep notes where an unchanged record now is.
 func (s *session) keep(t *tracked, r *connect.Record) {
-	if t.FileID != s.file.ID || t.ByContent && t.Line != int64(r.Line) || r.Part == "" && t.Line != int64(r.Line) {
+	// A keyed row's number is not worth a write each time one above it is deleted.
+	if t.FileID != s.file.ID || t.Line != int64(r.Line) && (t.ByContent || r.Part == "") {
 		s.changeOf(s.file, t)
 		t.Line = int64(r.Line)
 	}
@@ -207,7 +208,7 @@ func save(tx *database.Tx, files []*fileState, changes, moving []*change, result
 		"origin_id", "location", "store", "stamp", "modified_at", "entries", "authored", "rated", "skips", "failed", "gone")); err != nil {
 		return err
 	}
-	return database.Insert(tx, rows, database.Overwriting("file_id", "slot", "digest", "deleted", "line", "number", "written_at", "gone_at"))
+	return database.Insert(tx, rows, database.Overwriting("file_id", "slot", "digest", "deleted", "part", "line", "number", "written_at", "gone_at"))
 }
 
 // unsettled is a digest that no record has, as those are odd.
@@ -228,6 +229,7 @@ func (s *session) tally(c *change, result memory.Imported, gone bool) {
 	if result.Err == nil {
 		return
 	}
+	s.stored.refusal = result.Err
 	reason := "it could not be stored"
 	if shown := fault.From(result.Err); shown != nil {
 		reason = shown.Message

@@ -78,7 +78,8 @@ type Ending struct {
 // maxSkips is how many messages are kept for a file or a source.
 const maxSkips = 25
 
-func (c *Closing) note(message string, failed bool) {
+func (c *Closing) note(skip connect.Skip) {
+	message, failed := skip.String(), skip.Failed()
 	if len(c.Skips) < maxSkips {
 		c.Skips = append(c.Skips, message)
 	} else if failed && !c.Failed {
@@ -98,6 +99,9 @@ type Stored struct {
 	// Refused counts the records that were not stored, and Refusals says why for the first few.
 	Refused  int      `json:"refused"`
 	Refusals []string `json:"refusals"`
+
+	// refusal is the last one.
+	refusal error
 }
 
 func (s *Stored) add(other Stored) {

@@ -8,6 +8,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"hash"
 	"io"
 	"maps"
 	"net/url"
@@ -88,8 +89,12 @@ func (im *Import) source(ctx context.Context, given string, summary *Summary) (e
 	}
 	neverImported := err != nil
 	var ending Ending
-	err = connect.Walker{Exclude: im.Exclude, Skipped: r.noting(&ending.Closing)}.Walk(ctx, []string{given}, func(file connect.File) error {
-		if neverImported {
+	walker := connect.Walker{Exclude: im.Exclude, Skipped: func(skip connect.Skip) {
+		ending.note(skip)
+		r.report(skip)
+	}}
+	err = walker.Walk(ctx, []string{given}, func(file connect.File) error {
+		if neverImported || strings.HasPrefix(filepath.Base(file.Path), draftPrefix) {
 			return nil
 		}
 		return r.file(ctx, file)
@@ -106,13 +111,11 @@ func (im *Import) source(ctx context.Context, given string, summary *Summary) (e
 	return err
 }
 
-func (r *reader) noting(closing *Closing) func(connect.Skip) {
-	return func(skip connect.Skip) {
-		if closing.note(skip.String(), skip.Failed()); skip.Failed() {
-			r.Failures++
-		}
-		r.Skipped(skip.String())
+func (r *reader) report(skip connect.Skip) {
+	if skip.Failed() {
+		r.Failures++
 	}
+	r.Skipped(skip.String())
 }
 
 func refOf(location string) string {
@@ -123,7 +126,7 @@ func refOf(location string) string {
 // stampOf hashes a file's content, since whoever edits a file can also set its time. It returns
 // nothing for a file that cannot be read, and reading that says why.
 func stampOf(salt, name string) string {
-	hash := hmac.New(sha256.New, fmt.Append(nil, salt, connect.Version))
+	sum := newStamp(salt)
 	for _, suffix := range []string{"", "-wal"} {
 		if info, err := os.Stat(name + suffix); suffix != "" && (err != nil || !info.Mode().IsRegular()) {
 			break
@@ -133,13 +136,28 @@ func stampOf(salt, name string) string {
 			return ""
 		}
 		buffer := stampBuffers.Get().(*[32 << 10]byte)
-		_, err = io.CopyBuffer(hash, struct{ io.Reader }{file}, buffer[:])
+		_, err = io.CopyBuffer(sum, struct{ io.Reader }{file}, buffer[:])
 		stampBuffers.Put(buffer)
 		if errors.Join(err, file.Close()) != nil {
 			return ""
 		}
 	}
-	return hex.EncodeToString(hash.Sum(nil)[:16])
+	return sum.String()
+}
+
+// A stamp is a keyed hash of a file's content and of the readers' version.
+type stamp struct{ hash.Hash }
+
+func newStamp(salt string) stamp {
+	return stamp{hmac.New(sha256.New, fmt.Append(nil, salt, connect.Version))}
+}
+
+func (s stamp) String() string { return hex.EncodeToString(s.Sum(nil)[:16]) }
+
+func stampOfBytes(salt string, content []byte) string {
+	sum := newStamp(salt)
+	sum.Write(content)
+	return sum.String()
 }
 
 var stampBuffers = sync.Pool{New: func() any { return new([32 << 10]byte) }}
@@ -166,8 +184,8 @@ func (r *reader) file(ctx context.Context, file connect.File) error {
 		}
 	}
 	r.Files++
-	closing := &Closing{}
-	return sendFile(ctx, r.session, opening, file, closing, r.noting(closing), nil)
+	_, err := sendFile(ctx, r.session, opening, file, r.report, "")
+	return err
 }
 
 // history sends a note as it was at each commit since it was last read.
@@ -175,10 +193,7 @@ func (r *reader) history(ctx context.Context, file connect.File, opening Opening
 	opening.Stamp = ""
 	for commit := range r.git.Of(ctx, file, since.Time()) {
 		opening.Modified = commit.File.ModTime
-		closing := &Closing{}
-		err := sendFile(ctx, r.session, opening, commit.File, closing, func(skip connect.Skip) { closing.note(skip.String(), skip.Failed()) },
-			func(record *connect.Record) { record.Author = cmp.Or(record.Author, commit.Author) })
-		if err != nil {
+		if _, err := sendFile(ctx, r.session, opening, commit.File, nil, commit.Author); err != nil {
 			return err
 		}
 	}
@@ -194,21 +209,24 @@ func (r *reader) name(file connect.File) string {
 	return strings.TrimPrefix(path.Join(filepath.Base(r.source.Location), filepath.ToSlash(below)), "/")
 }
 
-// sendFile sends a file's records, which adjust may change, and then closing, which skipped fills.
-func sendFile(ctx context.Context, to Session, opening Opening, file connect.File, closing *Closing, skipped func(connect.Skip), adjust func(*connect.Record)) error {
+// sendFile sends a file's records, under author where they name none. skipped may be nil.
+func sendFile(ctx context.Context, to Session, opening Opening, file connect.File, skipped func(connect.Skip), author string) (closing Closing, err error) {
 	if err := to.Send(ctx, Event{Open: &opening}); err != nil {
-		return err
+		return closing, err
 	}
-	err := connect.Mapper{Matches: matchSpans, Skipped: skipped}.Records(ctx, file, func(record connect.Record) error {
-		if adjust != nil {
-			adjust(&record)
+	mapper := connect.Mapper{Matches: matchSpans, Skipped: func(skip connect.Skip) {
+		if closing.note(skip); skipped != nil {
+			skipped(skip)
 		}
+	}}
+	err = mapper.Records(ctx, file, func(record connect.Record) error {
+		record.Author = cmp.Or(record.Author, author)
 		return to.Send(ctx, Event{Record: &record})
 	})
 	if err != nil {
-		return err
+		return closing, err
 	}
-	return to.Send(ctx, Event{Close: closing})
+	return closing, to.Send(ctx, Event{Close: &closing})
 }
 
 var detector = sync.OnceValue(func() *engine.Engine { return engine.New() })

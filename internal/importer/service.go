@@ -62,11 +62,10 @@ func (s *Service) begin(ctx context.Context, caller memory.Caller, source Source
 	if err != nil {
 		return nil, err
 	}
-	// One key's files are never another's, so no laptop can declare another's entries gone.
-	owner := fmt.Sprintf("%v %d %q", access.Fence, access.KeyLineage, source.Host)
+	session := s.newSession(access, source.Host)
 	origin := &models.Origin{
 		TenantID: access.TenantID, NamespaceID: access.NamespaceID, Generation: access.Generation,
-		Identity: s.hashes.ID("origin", owner, string(source.Kind), source.Location),
+		Identity: s.hashes.ID("origin", session.owner, string(source.Kind), source.Location),
 		Kind:     source.Kind, Host: s.Memory.CleanName(source.Host), Location: s.Memory.CleanName(source.Location), WriteBack: source.WriteBack,
 	}
 	find := func() ([]*models.Origin, error) {
@@ -84,8 +83,15 @@ func (s *Service) begin(ctx context.Context, caller memory.Caller, source Source
 	if err != nil {
 		return nil, err
 	}
-	origin.ID = stored[0].ID
-	return &session{Service: s, access: access, origin: origin, owner: owner, fence: fmt.Sprint(access.Fence)}, nil
+	origin.ID, session.origin = stored[0].ID, origin
+	return session, nil
+}
+
+func (s *Service) newSession(access *memory.Access, host string) *session {
+	f := access.Fence
+	fence := fmt.Sprintf("%d %d %q", f.NamespaceID, f.Generation, f.UserPartition)
+	// One key's files are never another's, so no laptop can declare another's entries gone.
+	return &session{Service: s, access: access, fence: fence, owner: fmt.Sprintf("%s %d %q", fence, access.KeyLineage, host)}
 }
 
 func createOrigin(tx *database.Tx, access *memory.Access, origin models.Origin) error {

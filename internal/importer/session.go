@@ -142,7 +142,8 @@ func (s *session) close(ctx context.Context, closing Closing) error {
 	if err := s.align(ctx); err != nil {
 		return err
 	}
-	if !closing.Failed {
+	// A file that turned binary has not been shown to be clean.
+	if !closing.Failed && (file.Entries > 0 || len(closing.Skips) == 0) {
 		if err := s.dropUnseen(ctx, file); err != nil {
 			return err
 		}
