@@ -107,6 +107,9 @@ func (s *Server) ended() bool {
 	}
 }
 
+// Pid is the server's process id.
+func (s *Server) Pid() int { return s.command.Process.Pid }
+
 // Terminate asks the server to stop, and does not wait.
 func (s *Server) Terminate() { _ = s.command.Process.Signal(syscall.SIGTERM) }
 

@@ -75,14 +75,17 @@ func (c *comparer) compare(ctx context.Context, path models.Address) error {
 		}
 		text := seal.Text(item.Version.Value)
 		item.Version.Value, item.Version.Sealed = nil, nil
-		for _, claim := range contradiction.ExtractEntry(item.Entry.Key, text) {
-			claim.Key, claim.Value = strings.Clone(claim.Key), strings.Clone(claim.Value)
-			claims.Add("", item.Entry.Key, claim, item)
-		}
-		copies.AddText("", text, item)
 		if item.Entry.OriginID != 0 {
 			c.countPersonalData(item, text, counts)
 		}
+		// The rows of one imported table or transcript share their fields by design.
+		if item.Entry.OriginID != 0 && strings.HasPrefix(text, "{") && item.Version.SourceID != memory.DigestSource(item.Version) {
+			return nil
+		}
+		for _, claim := range contradiction.ExtractEntry(item.Entry.Key, text) {
+			claims.Add("", item.Entry.Key, claim, item)
+		}
+		copies.AddText("", text, item)
 		return nil
 	})
 	for _, found := range claims.Contradictions() {

@@ -1,0 +1,2 @@
+// Package bench holds the benchmarks of a whole server. docs/performance.md says how to run them.
+package bench
