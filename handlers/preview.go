@@ -4,7 +4,6 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
-	"time"
 
 	"github.com/labstack/echo/v4"
 
@@ -20,10 +19,10 @@ func livePreview(c echo.Context, subject governview.Subject, step func(govern.Pa
 		n, _ := strconv.ParseInt(c.QueryParam(name), 10, 64)
 		return max(n, 0)
 	}
-	pace := govern.Pace{Budget: 80 * time.Millisecond, From: govern.Progress{Below: number("below"), Checked: number("checked"), Matches: number("matches")}}
+	pace := govern.Pace{Budget: govern.FirstStep, From: govern.Progress{Below: number("below"), Checked: number("checked"), Matches: number("matches")}}
 	continued := pace.From.Below > 0
 	if continued {
-		pace.Budget = 250 * time.Millisecond
+		pace.Budget = govern.LaterStep
 	}
 	preview, err := step(pace)
 	switch problems := page.Problems(err); {

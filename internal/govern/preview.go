@@ -21,6 +21,9 @@ import (
 
 const mostSamples = 10
 
+// The budgets of a live preview: its first step answers between keystrokes, and later ones keep the count moving.
+const FirstStep, LaterStep = 80 * time.Millisecond, 250 * time.Millisecond
+
 // Progress is how far a preview has come. The server keeps nothing: to go on, pass it back.
 type Progress struct {
 	// Below is the last id that was checked, going from the newest down. It is 0 at the start.
