@@ -2,7 +2,7 @@
 
 CREATE INDEX findings_active ON findings (tenant_id, lane, severity DESC, id DESC) WHERE status IN ('open', 'triaged');
 CREATE INDEX findings_category ON findings (tenant_id, category, severity DESC, id DESC, type, lane, status);
-CREATE INDEX findings_agent ON findings (tenant_id, agent_id, severity DESC, id DESC);
+CREATE INDEX findings_agent ON findings (tenant_id, agent_id, severity DESC, id DESC, lane, status);
 CREATE INDEX findings_path ON findings (tenant_id, entity_path, severity DESC, id DESC);
 CREATE INDEX findings_assignee ON findings (tenant_id, assignee_id, severity DESC, id DESC) WHERE assignee_id > 0;
 

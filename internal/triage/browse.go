@@ -132,10 +132,10 @@ func (b Browse) newestFirst(db database.Reader, tenantID int64, within []models.
 		// Each entry stands where the agent last wrote it.
 		query, order = db.Table("versions CROSS JOIN entries"), []string{"versions.written_at", "versions.id"}
 		query = query.Where("versions.tenant_id = ? AND versions.agent_id = ? AND entries.id = versions.entry_id", tenantID, b.AgentID).
-			Where("NOT EXISTS (SELECT 1 "+fmt.Sprintf(byAgent, "entries.id")+" AND own.number > versions.number)", b.AgentID)
+			Where("versions.number >= (SELECT max(number) "+fmt.Sprintf(byAgent, "entries.id")+")", b.AgentID)
 		after = gorm.Expr("SELECT written_at, id "+fmt.Sprintf(byAgent, "?")+" ORDER BY number DESC LIMIT 1", b.After, b.AgentID)
 	}
-	if b.AgentID != "" {
+	if b.AgentID != "" && (len(wanted) > 0 || b.Quarantined) {
 		query = query.Where("EXISTS (SELECT 1 "+fmt.Sprintf(byAgent, "entries.id")+")", b.AgentID)
 	}
 	if b.Quarantined {
@@ -147,8 +147,9 @@ func (b Browse) newestFirst(db database.Reader, tenantID int64, within []models.
 	if b.After != 0 {
 		query = query.Where("("+strings.Join(order, ", ")+") < (?)", after)
 	}
+	// Given = in place of >=, Postgres expects few rows and sorts them all.
 	err = b.underPath(query).Where("entries.tenant_id = ?", tenantID).
-		Where("entries.generation = (SELECT generation FROM namespaces WHERE id = entries.namespace_id)").
+		Where("entries.generation >= (SELECT generation FROM namespaces WHERE id = entries.namespace_id)").
 		Order(strings.Join(order, " DESC, ")+" DESC").Limit(PageSize+1).Pluck("entries.id", &ids).Error
 	return ids, err
 }
