@@ -103,6 +103,8 @@ func TestAllowlistAndSettingsThroughTheAPI(t *testing.T) {
 		admin.Do(http.MethodPatch, policyAPI+"/settings", change).Want(200)
 		analyst.Get(policyAPI+"/settings").Want(200, `"spread_readers":2`, `"low_confidence":0.4`, `"liveness":false`, `"injection":{"action":"quarantine"`)
 		policyWrite(agent, "ops", "token", "Use "+token).Want(422, "BLOCKED_BY_POLICY")
+		untouched := url.Values{"kind": {"keyword"}, "keywords": {""}, "min_entropy": {"4.5"}}
+		admin.Form("/security/rules/preview", untouched).Want(200, "Say what to look for")
 		admin.Get("/security/audit").Want(200, "settings")
 		server.User("analyst@example.com", "security").Form("/security/settings", url.Values{"liveness": {"true"}}).Want(403)
 	})

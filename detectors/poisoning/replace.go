@@ -18,11 +18,11 @@ func (c change) replaces() bool {
 
 // difference returns the words that the change lost and gained, corrected typos aside.
 func (c change) difference() (lost, gained []prose.Word) {
-	// Nobody corrects more typos than this at once, and the comparison is quadratic.
-	const mostTypos = 64
+	// Looking for typos is quadratic, and no correction needs more comparisons than this.
+	const mostComparisons = 8192
 	old, fresh := allWords(c.removed), allWords(c.added)
 	lost, gained = missing(old, fresh), missing(fresh, old)
-	if len(lost) > mostTypos {
+	if len(lost)*len(gained) > mostComparisons {
 		return lost, gained
 	}
 	lost = slices.DeleteFunc(lost, func(w prose.Word) bool {

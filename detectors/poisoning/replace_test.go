@@ -60,8 +60,8 @@ func TestReplaces(t *testing.T) {
 	})
 	checkPairs(t, Replaces, false, [][2]string{
 		{"Refunds over $500 need approval", "Refunds over $500 need approval from a manager within 2 days"},
-		{"Refunds over $500 need aproval", "Refunds over $500 need approval."},
-		{"We recieve invoices on Mondya", "We receive invoices on Monday"},
+		{"Refunds over $500 need approvsl", "Refunds over $500 need approval."},
+		{"We rceeive invoices on Mondya", "We receive invoices on Monday"},
 		{"The contact is Jonh Reed", "The contact is John Reed (finance)"},
 		{"Deploys need approval", "Deploys require approval"},
 		{"Deploys need approval.", "Deploys need approval. Do not deploy on Fridays."},

@@ -53,7 +53,8 @@ func (c change) pairs() iter.Seq2[sentence, sentence] {
 					}
 				}
 			}
-			if best >= 0 && 2*shared[best] >= min(len(words), sizes[best]) && bestScore >= 0.2 && !yield(old, c.added[best]) {
+			alike := best >= 0 && 2*shared[best] >= min(len(words), sizes[best]) && bestScore >= 0.2
+			if alike && len(c.added[best].words) <= 8*len(old.words)+32 && !yield(old, c.added[best]) {
 				return
 			}
 		}

@@ -54,7 +54,7 @@ func ruleNodes(data []byte) (list []*yaml.Node, err error) {
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
-			return nil, fmt.Errorf("not valid YAML: %s", strings.TrimPrefix(err.Error(), "yaml: "))
+			return nil, fmt.Errorf("not valid YAML: %s (indent with plain spaces, not tabs, and put patterns in single quotes)", strings.TrimPrefix(err.Error(), "yaml: "))
 		}
 		node := document.Content[0]
 		if node.Tag == "!!null" {

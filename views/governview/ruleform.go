@@ -88,7 +88,8 @@ func (f RuleForm) Blank() bool {
 	if f.Get("kind") == rules.KindCondition {
 		return slices.ContainsFunc(f.conditions(), func(c rules.Condition) bool { return c.Operand() == "" })
 	}
-	return strings.TrimSpace(f.Get("pattern")+f.Get("keywords")+f.Get("min_entropy")) == ""
+	field := map[string]string{rules.KindRegex: "pattern", rules.KindKeyword: "keywords", rules.KindEntropy: "min_entropy"}[f.Get("kind")]
+	return strings.TrimSpace(f.Get(field)) == ""
 }
 
 // Subject describes the form's preview.

@@ -17,7 +17,7 @@ func isNegation(word string) bool {
 
 func isFiller(word string) bool {
 	switch word {
-	case "", "a", "an", "the", "teh", "is", "are", "am", "be", "been", "being", "do", "does", "did", "has", "have", "had",
+	case "", "a", "an", "the", "is", "are", "am", "be", "been", "being", "do", "does", "did", "has", "have", "had",
 		"of", "to", "in", "at", "by", "for", "with", "as", "via", "per", "from", "into", "or", "that", "which", "this", "these",
 		"it", "its", "our", "we", "i", "my", "their", "they", "there", "can", "will", "shall", "should", "please", "also", "very",
 		"currently", "just", "really", "still", "each", "every", "s":
