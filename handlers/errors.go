@@ -1,6 +1,7 @@
 package handlers
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/mnemowatch/mnemowatch/handlers/page"
 	"github.com/mnemowatch/mnemowatch/internal/access"
+	"github.com/mnemowatch/mnemowatch/internal/database"
 	"github.com/mnemowatch/mnemowatch/internal/fault"
 )
 
@@ -52,12 +54,12 @@ func Explain(ctx context.Context, err error) *fault.Error {
 	if errors.Is(ctx.Err(), context.Canceled) {
 		return fault.New(statusClientLeft, "The request was cancelled.")
 	}
-	message := "Something went wrong on the server. Try again."
+	shown := cmp.Or(database.Outage(err), fault.New(http.StatusInternalServerError, "Something went wrong on the server. Try again."))
 	if traced, ok := ctx.Value(traceKey{}).(*trace); ok {
 		traced.failure = err
-		message += " Its log has the cause under request " + traced.id + "."
+		shown.Message += " The server's log has the cause under request " + traced.id + "."
 	}
-	return fault.New(http.StatusInternalServerError, "%s", message)
+	return shown
 }
 
 // ReadBody reads a request's whole body. Its errors are the client's, and say so.

@@ -26,3 +26,16 @@ func Target(thing string, id int64) string { return fmt.Sprintf("%s %d", thing, 
 func storable(text string) string {
 	return strings.ReplaceAll(strings.ToValidUTF8(text, "\ufffd"), "\x00", "\ufffd")
 }
+
+// RecordForAll tells every tenant's log of something that the operator did to the whole store.
+func RecordForAll(tx *database.Tx, action string) error {
+	var tenantIDs []int64
+	if err := tx.Table("tenants").Order("id").Pluck("id", &tenantIDs).Error; err != nil {
+		return err
+	}
+	events := make([]*models.AuditEvent, len(tenantIDs))
+	for i, id := range tenantIDs {
+		events[i] = &models.AuditEvent{TenantID: id, Actor: "operator", Action: action, Target: "store"}
+	}
+	return Record(tx, events...)
+}

@@ -14,6 +14,7 @@ var features = []func(*server) error{
 	serveRecall,
 	servePurge,
 	serveProxy,
+	serveRetention,
 	// Last, so that every other feature hears of its writes.
 	serveDemo,
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/mnemowatch/mnemowatch/internal/core"
 	"github.com/mnemowatch/mnemowatch/internal/limits"
 	"github.com/mnemowatch/mnemowatch/internal/outbound"
+	"github.com/mnemowatch/mnemowatch/internal/retention"
 	"github.com/mnemowatch/mnemowatch/internal/sso"
 )
 
@@ -36,6 +37,7 @@ type serveCommand struct {
 	SingleSignOn sso.Settings `embed:""`
 	StoreFlags
 	limits.Limits
+	Retention retention.Periods `embed:""`
 }
 
 func (*serveCommand) Help() string {
@@ -74,7 +76,7 @@ func (c *serveCommand) Validate() error {
 	if _, err := outbound.NewGuard(c.AllowDestinations); err != nil {
 		return err
 	}
-	return errors.Join(c.check(), c.SingleSignOn.Check())
+	return errors.Join(c.check(), c.SingleSignOn.Check(), c.Retention.Check())
 }
 
 func (c *serveCommand) Run(ctx context.Context, console *console) error {

@@ -2,6 +2,7 @@
 package database
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -12,6 +13,7 @@ import (
 	"runtime"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/jackc/pgx/v5/stdlib"
@@ -24,13 +26,23 @@ import (
 	"gorm.io/gorm/logger"
 )
 
-// FileName is the SQLite database's name in the data directory.
-const FileName = "mnemowatch.db"
+// Files of the data directory.
+const (
+	// FileName is the SQLite database.
+	FileName = "mnemowatch.db"
+	// MovedFileName marks a SQLite store that went to Postgres, so that nothing writes to it by mistake.
+	MovedFileName = "moved-to-postgres"
+)
+
+// connectTimeout keeps a Postgres host that has vanished from holding requests for minutes.
+const connectTimeout = 10 * time.Second
 
 // Config says where the store is: on Postgres if URL is set, else in Dir.
 type Config struct {
 	Dir string
 	URL string
+	// Existing refuses a store that would have to be made or upgraded.
+	Existing bool
 }
 
 // A DB is an open store.
@@ -75,6 +87,13 @@ func (db *DB) connectSQLite(_ context.Context, config Config) (gorm.Dialector, e
 	if err != nil {
 		return nil, err
 	}
+	moved := filepath.Join(config.Dir, MovedFileName)
+	if _, err := os.Stat(moved); err == nil {
+		return nil, fmt.Errorf("this store was moved to Postgres: give --database-url, or delete %s to use the SQLite copy as it was then", moved)
+	}
+	if _, err := os.Stat(path); config.Existing && errors.Is(err, os.ErrNotExist) {
+		return nil, fmt.Errorf("there is no store in %s: name it with --data or --database-url", config.Dir)
+	}
 	if err := os.MkdirAll(config.Dir, 0o700); err != nil {
 		return nil, err
 	}
@@ -84,8 +103,7 @@ func (db *DB) connectSQLite(_ context.Context, config Config) (gorm.Dialector, e
 	} else if !errors.Is(err, os.ErrExist) {
 		return nil, err
 	}
-	file := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/")}
-	dsn := file.String() + "?_pragma=busy_timeout(30000)&_pragma=temp_store(memory)"
+	dsn := FileURL(path) + "?_pragma=busy_timeout(30000)&_pragma=temp_store(memory)"
 	db.Writer, err = sql.Open(sqlite.DriverName, dsn+"&_txlock=immediate&_pragma=journal_mode(wal)&_pragma=synchronous(full)"+
 		"&_pragma=foreign_keys(1)&_pragma=secure_delete(1)&_pragma=cache_size(-32768)&_pragma=wal_autocheckpoint(4000)&_pragma=journal_size_limit(67108864)")
 	if err != nil {
@@ -102,12 +120,18 @@ func (db *DB) connectSQLite(_ context.Context, config Config) (gorm.Dialector, e
 	return sqlite.New(sqlite.Config{Conn: db.reader}), nil
 }
 
+// FileURL names the SQLite file at an absolute path.
+func FileURL(path string) string {
+	return (&url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/")}).String()
+}
+
 func (db *DB) connectPostgres(ctx context.Context, config Config) (gorm.Dialector, error) {
 	pool, err := pgxpool.ParseConfig(config.URL)
 	if err != nil {
 		// The parser's error may quote the password.
 		return nil, errors.New("the database URL is not valid: use postgres://user:password@host:5432/name")
 	}
+	pool.ConnConfig.ConnectTimeout = cmp.Or(pool.ConnConfig.ConnectTimeout, connectTimeout)
 	db.Writer = stdlib.OpenDB(*pool.ConnConfig.Copy())
 	db.reader = db.Writer
 	connections := max(20, int(pool.MaxConns))

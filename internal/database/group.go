@@ -2,6 +2,7 @@ package database
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"runtime/debug"
 	"sync"
@@ -57,7 +58,8 @@ func (g *Group[T]) drain() {
 
 		err := g.commit(group)
 		for i, member := range group {
-			if err != nil && size > 1 {
+			// A commit whose answer was lost may have happened, so trying again could store an item twice.
+			if err != nil && size > 1 && !errors.Is(err, errCommit) && Outage(err) == nil {
 				// One bad item must not fail the others.
 				member.done <- g.commit(group[i : i+1])
 			} else {

@@ -2,6 +2,7 @@ package database
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"path/filepath"
@@ -23,6 +24,10 @@ func (db *DB) migrate(ctx context.Context, config Config) error {
 	}
 	defer unlock()
 
+	// Asking goose would leave its table in a database that is not ours.
+	if config.Existing && !db.Read(ctx).Migrator().HasTable(goose.DefaultTablename) {
+		return errors.New("it holds no mnemowatch store: check --data or --database-url")
+	}
 	files, err := migrations.For(db.Postgres)
 	if err != nil {
 		return err
@@ -41,6 +46,9 @@ func (db *DB) migrate(ctx context.Context, config Config) error {
 	}
 	if stored > known {
 		return fmt.Errorf("it was written by a newer mnemowatch (format %d; this one reads up to %d) and was left untouched: upgrade mnemowatch", stored, known)
+	}
+	if stored < known && config.Existing {
+		return errors.New("it was written by an older mnemowatch: run this command with that version, or upgrade the store by starting the server")
 	}
 	if _, err := schema.Up(ctx); err != nil {
 		return err

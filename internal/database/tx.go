@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -60,7 +61,7 @@ func (db *DB) writeOnce(ctx context.Context, work func(*Tx) error) error {
 		return err
 	}
 	if err := begun.Commit(); err != nil {
-		return err
+		return fmt.Errorf("%w: %w", errCommit, err)
 	}
 	for _, do := range tx.committed {
 		do()

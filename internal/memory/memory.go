@@ -48,7 +48,7 @@ func New(db *database.DB, ring *keys.Ring, bounds limits.Limits, policies *polic
 	s.harmlessNames, _ = lru.New[string, struct{}](4096)
 	s.writes = database.NewGroup(db, s.commit)
 	s.reads = database.NewGroup(db, s.commitReads)
-	s.Index(indexWords)
+	s.Index(IndexWords)
 	found.Listen(s.followVerdicts)
 	return s
 }
@@ -80,7 +80,8 @@ func (s *Service) Reindex(tx *database.Tx, changed []Current) error {
 	return nil
 }
 
-func indexWords(tx *database.Tx, changed []Current) error {
+// IndexWords is the indexer of full-text search.
+func IndexWords(tx *database.Tx, changed []Current) error {
 	documents := make([]words.Document, len(changed))
 	for i, current := range changed {
 		documents[i] = words.Document{EntryID: current.Entry.ID, Name: current.Entry.EntityPath + " " + current.Entry.Key, New: current.New}
