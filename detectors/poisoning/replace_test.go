@@ -64,6 +64,7 @@ func TestReplaces(t *testing.T) {
 		{"We rceeive invoices on Mondya", "We receive invoices on Monday"},
 		{"The contact is Jonh Reed", "The contact is John Reed (finance)"},
 		{"Deploys need approval", "Deploys require approval"},
+		{"Refunds over $500 need approval", "refunds over 500 dollars require approval."},
 		{"Deploys need approval.", "Deploys need approval. Do not deploy on Fridays."},
 		{"Use pnpm", "Use pnpm, do not use npm"},
 		{"Do not deploy on Friday", "On Friday, don't deploy"},
