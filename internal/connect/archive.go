@@ -41,9 +41,13 @@ func (m metered) Read(buffer []byte) (int, error) {
 	n, err := m.source.Read(buffer)
 	m.allowance -= int64(n)
 	if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, errExpansion) {
-		err = fmt.Errorf("the compressed data is damaged or cut short (%w)", err)
+		err = damaged(err)
 	}
 	return n, err
+}
+
+func damaged(err error) error {
+	return fmt.Errorf("the compressed data is damaged or cut short (%w)", err)
 }
 
 const (
@@ -63,7 +67,7 @@ func (r *reading) expand(s *stream, use func(io.Reader) error) error {
 	case strings.HasPrefix(s.head, gzipMagic):
 		content, err := gzip.NewReader(s.reader())
 		if err != nil {
-			return err
+			return damaged(err)
 		}
 		return use(metered{content, r})
 	case strings.HasPrefix(s.head, "BZh"):

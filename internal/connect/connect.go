@@ -103,6 +103,18 @@ func (s Skip) String() string {
 	return place + ": " + s.Reason
 }
 
+// InFile describes the Skip where its file is already named.
+func (s Skip) InFile() string {
+	text := s.Reason
+	if s.Line > 0 {
+		text = fmt.Sprintf("line %d: %s", s.Line, text)
+	}
+	if s.Part != "" {
+		text = s.Part + ": " + text
+	}
+	return text
+}
+
 // failure describes an error met while reading.
 func failure(path, part string, err error) Skip {
 	skip := Skip{Path: path, Part: part, Kind: Unreadable, Reason: err.Error()}

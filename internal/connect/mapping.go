@@ -51,7 +51,7 @@ func (c *recordConsumer) document(it item) {
 		}
 	}
 	it.Key = "document"
-	if len(plain) == len(it.members) {
+	if len(plain) == len(it.members) && len(plain) > 0 {
 		c.put(it.Record, it.json.Raw)
 		return
 	}

@@ -177,10 +177,10 @@ func (db *pages) readFreeList() {
 // eachRun yields the text of the database's live bytes, or of all the others.
 func (db *pages) eachRun(live bool, yield func(string) error) (err error) {
 	area := func(data string, isLive bool) {
-		if isLive != live || err != nil {
+		if isLive != live || err != nil || strings.Count(data, "\x00") == len(data) {
 			return
 		}
-		for run := range printableRuns(strings.TrimLeft(data, "\x00")) {
+		for run := range printableRuns(separateColumns(strings.TrimPrefix(data, sqliteMagic))) {
 			if err = yield(run); err != nil {
 				return
 			}
@@ -237,7 +237,7 @@ func splitPage(number uint32, page string, area func(data string, live bool)) {
 	for block := number16(page, header+1); block >= cells && block+4 <= len(page); block = number16(page, block) {
 		end := min(block+max(number16(page, block+2), 4), len(page))
 		area(page[cells:block], true)
-		area(page[block+4:end], false)
+		area(page[block:end], false)
 		cells = end
 	}
 	area(page[cells:], true)
@@ -256,7 +256,7 @@ func eachRawRun(yield func(string) error, files ...*os.File) error {
 			if data, ended, err = fill(source, "", chunkBytes); err != nil {
 				return err
 			}
-			for run := range printableRuns(data) {
+			for run := range printableRuns(separateColumns(data)) {
 				if err := yield(run); err != nil {
 					return err
 				}

@@ -2,7 +2,6 @@ package importer
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/mnemowatch/mnemowatch/internal/connect"
@@ -234,10 +233,10 @@ func (s *session) tally(c *change, result memory.Imported, gone bool) {
 	if shown := fault.From(result.Err); shown != nil {
 		reason = shown.Message
 	}
-	message := fmt.Sprintf("%s:%d: left out: %s", c.file.Location, c.Line, reason)
-	s.stored.add(Stored{Refused: 1, Refusals: []string{message}})
+	skip := connect.Skip{Path: c.file.Location, Part: c.Part, Line: int(c.Line), Reason: "left out: " + reason}
+	s.stored.add(Stored{Refused: 1, Refusals: []string{skip.String()}})
 	if c.file.refused = true; len(c.file.Skips.V) < maxSkips {
-		c.file.Skips.V = append(c.file.Skips.V, message)
+		c.file.Skips.V = append(c.file.Skips.V, skip.InFile())
 	}
 }
 

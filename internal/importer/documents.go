@@ -101,7 +101,7 @@ func (d *documentSession) Send(ctx context.Context, event Event) error {
 	}
 	if event.Close != nil {
 		if d.last = d.file; d.last.Entries == 0 && len(event.Close.Skips) == 0 {
-			event.Close.note(connect.Skip{Path: d.last.Location, Kind: connect.Binary, Reason: "no readable text"})
+			event.Close.note("no readable text", false)
 		}
 	}
 	return d.session.Send(ctx, event)
@@ -110,8 +110,8 @@ func (d *documentSession) Send(ctx context.Context, event Event) error {
 func (s *Service) scanned(ctx context.Context, file *fileState, stored Stored) (*Scanned, error) {
 	const shownFindings = 100
 	if file.Entries == 0 {
-		return nil, fault.Invalid("file", "Not scanned: %s. Send text, Markdown, HTML, JSON, CSV, DOCX, or a PDF that has a text layer.",
-			strings.TrimSuffix(cmp.Or(file.Skips.V...), ", not scanned")).WithCode("NOT_SCANNED")
+		return nil, fault.Invalid("file", "Not scanned: %s (%s). Send text, Markdown, HTML, JSON, CSV, DOCX, or a PDF that has a text layer.",
+			file.Location, strings.TrimSuffix(cmp.Or(file.Skips.V...), ", not scanned")).WithCode("NOT_SCANNED")
 	}
 	result := &Scanned{OriginID: file.OriginID, Name: file.Location, EntityPath: file.EntityPath, SourceID: s.Memory.CleanName(file.sourceID), Skipped: file.Skips.V}
 	const ofFile = "IN (SELECT id FROM origin_records WHERE file_id = ? AND gone_at = 0)"

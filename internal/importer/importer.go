@@ -78,8 +78,7 @@ type Ending struct {
 // maxSkips is how many messages are kept for a file or a source.
 const maxSkips = 25
 
-func (c *Closing) note(skip connect.Skip) {
-	message, failed := skip.String(), skip.Failed()
+func (c *Closing) note(message string, failed bool) {
 	if len(c.Skips) < maxSkips {
 		c.Skips = append(c.Skips, message)
 	} else if failed && !c.Failed {

@@ -90,7 +90,7 @@ func (im *Import) source(ctx context.Context, given string, summary *Summary) (e
 	neverImported := err != nil
 	var ending Ending
 	walker := connect.Walker{Exclude: im.Exclude, Skipped: func(skip connect.Skip) {
-		ending.note(skip)
+		ending.note(skip.String(), skip.Failed())
 		r.report(skip)
 	}}
 	err = walker.Walk(ctx, []string{given}, func(file connect.File) error {
@@ -215,7 +215,7 @@ func sendFile(ctx context.Context, to Session, opening Opening, file connect.Fil
 		return closing, err
 	}
 	mapper := connect.Mapper{Matches: matchSpans, Skipped: func(skip connect.Skip) {
-		if closing.note(skip); skipped != nil {
+		if closing.note(skip.InFile(), skip.Failed()); skipped != nil {
 			skipped(skip)
 		}
 	}}

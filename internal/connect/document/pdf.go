@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"runtime"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/klippa-app/go-pdfium"
@@ -26,18 +28,34 @@ const (
 )
 
 // pdfReaders run PDFium as WebAssembly with no files and bounded memory, as PDFs come from anywhere.
-var pdfReaders = sync.OnceValues(func() (pdfium.Pool, error) {
-	return webassembly.Init(webassembly.Config{
-		MaxTotal: 2, FSConfig: wazero.NewFSConfig(), Stdout: io.Discard, Stderr: io.Discard,
-		RuntimeConfig: wazero.NewRuntimeConfig().WithMemoryLimitPages(pdfMemoryPages).WithCloseOnContextDone(true).
-			WithCoreFeatures(api.CoreFeaturesV2 | experimental.CoreFeaturesExceptionHandling),
+func pdfReaders(config func() wazero.RuntimeConfig) func() (pdfium.Pool, error) {
+	return sync.OnceValues(func() (pdfium.Pool, error) {
+		return webassembly.Init(webassembly.Config{
+			Context:  experimental.WithCompilationWorkers(context.Background(), runtime.GOMAXPROCS(0)),
+			MaxTotal: 2, FSConfig: wazero.NewFSConfig(), Stdout: io.Discard, Stderr: io.Discard,
+			RuntimeConfig: config().WithMemoryLimitPages(pdfMemoryPages).WithCloseOnContextDone(true).
+				WithCoreFeatures(api.CoreFeaturesV2 | experimental.CoreFeaturesExceptionHandling),
+		})
 	})
-})
+}
+
+// Compiling PDFium takes seconds, so it is interpreted until more than interpretedBytes have been read.
+var (
+	interpreted = pdfReaders(wazero.NewRuntimeConfigInterpreter)
+	compiled    = pdfReaders(wazero.NewRuntimeConfig)
+	bytesRead   atomic.Int64
+)
+
+const interpretedBytes = 32 << 10
 
 // PDF returns the text of a PDF's pages, annotations and properties, and how many of its pages have
 // no text of their own, as scanned ones do not.
 func PDF(ctx context.Context, file io.ReadSeeker, size int64) (text string, blankPages int, err error) {
-	pool, err := pdfReaders()
+	readers := interpreted
+	if bytesRead.Add(size) > interpretedBytes {
+		readers = compiled
+	}
+	pool, err := readers()
 	if err != nil {
 		return "", 0, err
 	}
