@@ -84,7 +84,7 @@ func ParseTime(field, text string) (models.Time, error) {
 	if date := len(time.DateOnly); len(text) > date {
 		text = text[:date] + "T" + strings.ReplaceAll(text[date+1:], " ", "+")
 	}
-	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05", time.DateOnly} {
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05", "2006-01-02T15:04", time.DateOnly} {
 		if at, err := time.Parse(layout, text); err == nil {
 			return models.At(at), nil
 		}

@@ -1,0 +1,111 @@
+package respond
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/mnemowatch/mnemowatch/detectors"
+	"github.com/mnemowatch/mnemowatch/detectors/poisoning"
+	"github.com/mnemowatch/mnemowatch/internal/fault"
+	"github.com/mnemowatch/mnemowatch/internal/memory"
+	"github.com/mnemowatch/mnemowatch/internal/seal"
+	"github.com/mnemowatch/mnemowatch/models"
+)
+
+var placeholderID = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(\[REDACTED:[\w.-]+):[\w-]+\]`) })
+
+// textOf is a version's text for comparing. One secret has another placeholder id in each entry.
+func textOf(v *models.Version) string {
+	text := seal.Text(v.Value)
+	if strings.Contains(text, "[REDACTED:") {
+		return placeholderID().ReplaceAllString(text, "$1]")
+	}
+	return text
+}
+
+// hasValue leaves out the versions that only record a quarantine or a disappearance.
+func hasValue(v *models.Version) bool {
+	return v.State != models.Gone && (v.Remedy == "" || v.Shared || v.State == models.Admitted)
+}
+
+// origins finds the affected versions of the subject's entry, and what they claim.
+func (s *Service) origins(ctx context.Context, r *Radius, number int64) error {
+	all, err := models.EntryVersions(s.store.DB.Read(ctx), r.Entry.TenantID, r.Entry.ID)
+	if err != nil {
+		return err
+	}
+	versions := slices.DeleteFunc(all, func(v *models.Version) bool { return !hasValue(v) })
+	if r.Finding != nil {
+		number = r.Finding.VersionNumber
+	}
+	at := chosen(versions, number, r.Entry.CurrentVersionID)
+	if at < 0 {
+		return fault.NotFound("version")
+	}
+	bad, showing := versions[at], map[int64]bool{}
+	if r.Finding != nil {
+		if showing, err = s.store.Memory.Showing(ctx, r.Finding, r.Entry, versions); err != nil {
+			return err
+		}
+	}
+	showing[bad.ID] = true
+	first := slices.IndexFunc(versions, func(v *models.Version) bool { return showing[v.ID] })
+	exact := r.Finding != nil && r.Finding.Basis == models.OnValue
+	if !exact && (r.Finding == nil || r.Finding.Basis != models.OnEdit) {
+		// Nothing marks where the trouble began, so it began with this writer's turn.
+		for first > 0 && sameTurn(versions[first-1], bad) {
+			first--
+		}
+	} else {
+		bad = versions[first]
+	}
+	before := ""
+	for _, v := range versions[:first] {
+		if v.State != models.Held {
+			before = textOf(v)
+		}
+	}
+	claim := poisoning.NewClaim(before, textOf(bad))
+	r.Claim = s.store.Memory.Excerpt(claim.Text)
+	// The sentence around a secret can outlast it. An order can be reworded so that no detector sees it.
+	onlyShown := exact && r.Finding.Category != detectors.Injection
+	for _, v := range versions[first:] {
+		if showing[v.ID] || !onlyShown && keeps(v, bad, claim) {
+			r.Origins = append(r.Origins, &Write{Item: memory.Item{Entry: r.Entry, Version: v}, Tainted: true, claim: &claim})
+		}
+	}
+	return nil
+}
+
+// keeps reports whether a version of the same entry still says what the bad one did.
+func keeps(v, bad *models.Version, claim poisoning.Claim) bool {
+	// A revert of an edit to the confidence or the type has the same text.
+	if v.Remedy != "" && v.Number > bad.Number && bad.State == models.Reverted {
+		return false
+	}
+	return bytes.Equal(v.Digest, bad.Digest) || claim.In(textOf(v))
+}
+
+// chosen is the index of the version with a number; for 0, of the current or else the last.
+func chosen(versions []*models.Version, number, currentID int64) int {
+	at := slices.IndexFunc(versions, func(v *models.Version) bool {
+		return v.Number == number || number == 0 && v.ID == currentID
+	})
+	if at < 0 && number == 0 {
+		at = len(versions) - 1
+		for at > 0 && versions[at].Remedy != "" {
+			at--
+		}
+	}
+	return at
+}
+
+func sameTurn(earlier, bad *models.Version) bool {
+	confidence := func(v *models.Version) float64 { return *cmp.Or(v.Confidence, new(1.0)) }
+	return bytes.Equal(earlier.Digest, bad.Digest) || earlier.AgentID == bad.AgentID && confidence(earlier) <= confidence(bad)
+}
