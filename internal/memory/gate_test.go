@@ -103,3 +103,29 @@ func TestPathsAreComparedAcrossEntries(t *testing.T) {
 		f.finding("contradiction", models.Resolved)
 	})
 }
+
+func TestSearchRanksByConfidenceHoweverManyMatch(t *testing.T) {
+	each(t, func(t *testing.T, f fixture) {
+		for i := range 40 {
+			must(f.try("a", fmt.Sprint(i), "a common word", 0.9-float64(i)/100))
+		}
+		top := func(search memory.Search) (keys string) {
+			search.Limit = 2
+			for _, one := range must(f.Memory.Search(t.Context(), f.as("a"), search)) {
+				keys += one.Entry.Key + " "
+			}
+			return keys
+		}
+		for _, want := range []string{"0 1 ", "38 0 ", "39 38 "} {
+			for _, search := range []memory.Search{{}, {Query: "common"}, {Query: "common", EntityPath: entityPath}} {
+				if got := top(search); got != want {
+					t.Errorf("%+v gives %q, want %q", search, got, want)
+				}
+			}
+			must(f.try("a", map[bool]string{true: "38", false: "39"}[want == "0 1 "], "a common word", 1))
+		}
+		if digests := must(f.Memory.Briefing(t.Context(), f.as("a"), "", 1)); len(digests) != 1 || digests[0].Top[0].Entry.Key != "39" {
+			t.Errorf("the briefing is %+v", digests)
+		}
+	})
+}

@@ -86,6 +86,16 @@ func (s *Service) Briefing(ctx context.Context, caller Caller, entityPath string
 }
 
 func (a *Access) recentPaths(ctx context.Context, under string, limit int) (paths []string, err error) {
+	if under == "" {
+		// The last writes usually name enough paths, which saves going through every entry.
+		const lastWrites = 5000
+		last := a.s.db.Read(ctx).Table("versions").Select("id").Order("id DESC").Limit(lastWrites)
+		written := a.s.db.Read(ctx).Table("(?) last CROSS JOIN versions CROSS JOIN entries", last).Where("versions.id = last.id AND entries.id = versions.entry_id AND entries.current_version_id = versions.id")
+		err = a.Visible(written).Group("entries.entity_path").Order("max(versions.id) DESC").Limit(limit).Pluck("entries.entity_path", &paths).Error
+		if err != nil || len(paths) == limit {
+			return paths, err
+		}
+	}
 	order := clause.OrderBy{Expression: gorm.Expr("entries.entity_path = ? DESC, max(entries.updated_at) DESC, entries.entity_path", under)}
 	err = Under(a.currentEntries(ctx), under, true).Group("entries.entity_path").Order(order).Limit(limit).Pluck("entries.entity_path", &paths).Error
 	return paths, err

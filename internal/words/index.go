@@ -64,11 +64,18 @@ func indexed(text string) string {
 
 // Having starts a query on the entries that hold every one of the words.
 func Having(db database.Reader, words []string) *gorm.DB {
-	if db.Postgres {
-		return db.Table("entry_words JOIN entries ON entries.id = entry_words.rowid").
-			Where("entry_words.words @@ plainto_tsquery('english', ?)", strings.Join(words, " "))
-	}
 	// CROSS JOIN makes SQLite start from the index.
-	return db.Table("entry_words CROSS JOIN entries ON entries.id = entry_words.rowid").
-		Where("entry_words MATCH ?", `"`+strings.Join(words, `" "`)+`"`)
+	return holding(db, "entry_words CROSS JOIN entries", words).Where("entries.id = entry_words.rowid")
+}
+
+// NewestHaving selects, as id, the entries of any tenant that hold every word, newest first.
+func NewestHaving(db database.Reader, words []string) *gorm.DB {
+	return holding(db, "entry_words", words).Select("rowid AS id").Order("rowid DESC")
+}
+
+func holding(db database.Reader, from string, words []string) *gorm.DB {
+	if db.Postgres {
+		return db.Table(from).Where("entry_words.words @@ plainto_tsquery('english', ?)", strings.Join(words, " "))
+	}
+	return db.Table(from).Where("entry_words MATCH ?", `"`+strings.Join(words, `" "`)+`"`)
 }
