@@ -77,6 +77,15 @@ func (c *Client) Form(path string, fields url.Values) *Response {
 // Do sends a request. A string or a reader is sent as it is, and any other body as JSON.
 func (c *Client) Do(method, path string, body any) *Response {
 	c.t.Helper()
+	response, err := c.Try(method, path, body)
+	if err != nil {
+		c.t.Fatal(err)
+	}
+	return response
+}
+
+// Try is Do for a server that may be gone, and for other goroutines than the test's.
+func (c *Client) Try(method, path string, body any) (*Response, error) {
 	var content io.Reader
 	switch body := body.(type) {
 	case nil:
@@ -87,27 +96,27 @@ func (c *Client) Do(method, path string, body any) *Response {
 	default:
 		encoded, err := json.Marshal(body)
 		if err != nil {
-			c.t.Fatal(err)
+			return nil, err
 		}
 		content = bytes.NewReader(encoded)
 	}
 	request, err := http.NewRequestWithContext(c.t.Context(), method, c.URL+path, content)
 	if err != nil {
-		c.t.Fatal(err)
+		return nil, err
 	}
 	if request.Header = c.Header.Clone(); body != nil && request.Header.Get("Content-Type") == "" {
 		request.Header.Set("Content-Type", "application/json")
 	}
 	response, err := c.HTTP.Do(request)
 	if err != nil {
-		c.t.Fatal(err)
+		return nil, err
 	}
 	defer response.Body.Close()
 	answer, err := io.ReadAll(response.Body)
 	if err != nil {
-		c.t.Fatal(err)
+		return nil, err
 	}
-	return &Response{Status: response.StatusCode, Header: response.Header, Body: string(answer), request: method + " " + path, t: c.t}
+	return &Response{Status: response.StatusCode, Header: response.Header, Body: string(answer), request: method + " " + path, t: c.t}, nil
 }
 
 // A Response is a whole answer.

@@ -38,13 +38,19 @@ func Each(t *testing.T, test func(t *testing.T, server *Server), flags ...string
 // or after Stop or Kill a restart.
 func Start(t testing.TB, store database.Config, flags ...string) *Server {
 	t.Helper()
+	return Launch(t, store, flags...).Ready()
+}
+
+// Launch is Start that does not wait for the server to listen.
+func Launch(t testing.TB, store database.Config, flags ...string) *Server {
+	t.Helper()
 	s := &Server{Store: store, t: t, exited: make(chan struct{}), output: filepath.Join(t.TempDir(), "output")}
 	output, err := os.Create(s.output)
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer output.Close()
-	s.command = Command(t, slices.Concat([]string{"serve", "--addr", "127.0.0.1:0"}, s.storeFlags(), flags)...)
+	s.command = Command(t, slices.Concat([]string{"serve", "--addr", "127.0.0.1:0"}, StoreFlags(s.Store), flags)...)
 	s.command.Stdout, s.command.Stderr = output, output
 	if err := s.command.Start(); err != nil {
 		t.Fatal(err)
@@ -59,16 +65,23 @@ func Start(t testing.TB, store database.Config, flags ...string) *Server {
 			t.Logf("the server's output ends:\n%s", printed[max(0, len(printed)-4000):])
 		}
 	})
+	return s
+}
+
+// Ready waits for the server to listen.
+func (s *Server) Ready() *Server {
+	s.t.Helper()
 	s.URL = s.Printed(`listening on (\S+)\n`)
 	return s
 }
 
-func (s *Server) storeFlags() (flags []string) {
-	if s.Store.Dir != "" {
-		flags = append(flags, "--data", s.Store.Dir)
+// StoreFlags name a store on the command line.
+func StoreFlags(store database.Config) (flags []string) {
+	if store.Dir != "" {
+		flags = append(flags, "--data", store.Dir)
 	}
-	if s.Store.URL != "" {
-		flags = append(flags, "--database-url", s.Store.URL)
+	if store.URL != "" {
+		flags = append(flags, "--database-url", store.URL)
 	}
 	return flags
 }
@@ -136,7 +149,7 @@ func (s *Server) Kill() {
 // Run runs a command on the server's store.
 func (s *Server) Run(stdin string, args ...string) Result {
 	s.t.Helper()
-	return Run(s.t, stdin, slices.Concat(args, s.storeFlags())...)
+	return Run(s.t, stdin, slices.Concat(args, StoreFlags(s.Store))...)
 }
 
 // Must is Run for a command that has to succeed. It returns what the command printed, trimmed.
@@ -161,3 +174,6 @@ func (s *Server) User(email, role string, flags ...string) *Client {
 	s.Must(Password, append([]string{"user", "create", email, "--role", role}, flags...)...)
 	return s.SignIn(email, Password)
 }
+
+// PID is the server's process id.
+func (s *Server) PID() int { return s.command.Process.Pid }

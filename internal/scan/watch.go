@@ -27,6 +27,9 @@ func (watchArgs) InsertOpts() river.InsertOpts { return river.InsertOpts{MaxAtte
 
 // watch starts the scans that nobody asks for, and compares the paths that were written to.
 func (s *Service) watch(ctx context.Context) error {
+	if err := s.failAbandoned(ctx); err != nil {
+		return err
+	}
 	var tenantIDs []int64
 	// In any order, so that a busy tenant does not always use up the turn.
 	if err := s.db.Read(ctx).Table("tenants").Order("random()").Pluck("id", &tenantIDs).Error; err != nil {
@@ -47,6 +50,15 @@ func (s *Service) watch(ctx context.Context) error {
 		errs = append(errs, err)
 	}
 	return errors.Join(errs...)
+}
+
+// failAbandoned ends scans that no job is left to finish, as when the last try met a crash or a
+// full disk and so could not say that it failed.
+func (s *Service) failAbandoned(ctx context.Context) error {
+	return s.db.Write(ctx, func(tx *database.Tx) error {
+		return tx.Run(`UPDATE scans SET state = 'failed', finished_at = ? WHERE state = 'running' AND NOT EXISTS
+			(SELECT 1 FROM river_job WHERE queue = ? AND state IN ('available', 'running', 'retryable', 'scheduled'))`, tx.Now, queueName)
+	})
 }
 
 // overdue says why a tenant needs a scan, if it does.
