@@ -17,6 +17,7 @@ import (
 	"github.com/mnemowatch/mnemowatch/internal/core"
 	"github.com/mnemowatch/mnemowatch/internal/limits"
 	"github.com/mnemowatch/mnemowatch/internal/outbound"
+	"github.com/mnemowatch/mnemowatch/internal/recall"
 	"github.com/mnemowatch/mnemowatch/internal/retention"
 	"github.com/mnemowatch/mnemowatch/internal/sso"
 )
@@ -67,6 +68,7 @@ type server struct {
 	Audit  *auditlog.Service
 	Router *handlers.Router
 	API    *api.API
+	Recall *recall.Service
 }
 
 func (c *serveCommand) Validate() error {

@@ -87,7 +87,7 @@ func (a *Access) objection(item Item) Reason {
 		return BadSignature
 	case v.State != models.Admitted || item.Entry.CurrentVersionID == 0:
 		return Withdrawn
-	case !v.Shared && owner(v) != a.AgentID:
+	case !v.Shared && Owner(v) != a.AgentID:
 		return NotShared
 	}
 	return ""

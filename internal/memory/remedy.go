@@ -70,7 +70,8 @@ func remedyOf(v *models.Version) (record remedyRecord) {
 	return record
 }
 
-func owner(v *models.Version) string {
+// Owner is the only agent that may read a version if it is not shared.
+func Owner(v *models.Version) string {
 	if v.Remedy != "" {
 		return remedyOf(v).Owner
 	}
@@ -185,7 +186,7 @@ func (r *review) withdraw(remediation *Remediation, written *models.Version, led
 	case model == nil:
 		model = &reviewed{Version: &models.Version{TenantID: r.entry.TenantID, MemoryType: MemoryTypes()[0], Value: []byte("null"), Digest: make([]byte, 32)}}
 	}
-	record := remedyRecord{Kind: remediation.Kind, Owner: owner(model.Version), Withdrew: map[int64]models.VersionState{}}
+	record := remedyRecord{Kind: remediation.Kind, Owner: Owner(model.Version), Withdrew: map[int64]models.VersionState{}}
 	for _, v := range r.versions {
 		if v.Number >= from && !v.tampered && (v.State == models.Admitted || v.State == models.Held) {
 			record.Withdrew[v.Number] = v.State
