@@ -95,7 +95,7 @@ func (c *recordConsumer) json(at place, record Record, s *stream) error {
 	in := &cursor{stream: s, line: 1}
 	reportTorn := c.tornReporter(at)
 	decoder := new(jsontext.Decoder)
-	byLine := hasJSONLinesName(at.name)
+	byLine := isJSONLines(at.name, s.head)
 	inArray, separators := false, blank
 	for count, torn := 0, 0; c.stop == nil && in.passAny(separators); count++ {
 		if first := in.head[0]; first == '[' && !inArray && !byLine || first == ']' && inArray {

@@ -143,6 +143,7 @@ func TestBadJSONLosesNoText(t *testing.T) {
 		{"torn.jsonl", "{\"id\":1}{\"id\":2}\n{\"id\":3,\"text\":\"cut\n{\"id\":4}\n",
 			[]string{`JSON [] [1] = {"id":1}`, `JSON [] [2] = {"id":2}`, `text [] [] = "{\"id\":3,\"text\":\"cut"`, `JSON [] [4] = {"id":4}`, "torn 2"}},
 		{"cut.json", "[{\"id\":1},\n{\"id\":", []string{`JSON [] [1] = {"id":1}`, `text [] [] = "{\"id\":"`, "torn 2"}},
+		{"array.jsonl", "[\n{\"id\":1},\n{\"id\":2}\n]", []string{`JSON [] [1] = {"id":1}`, `JSON [] [2] = {"id":2}`}},
 		{"links.md", "[a link](x) first", []string{`text [] [] = "[a link](x) first"`}},
 	} {
 		same(t, outline(t, inMemory(s.name, s.content)), s.want)
@@ -183,6 +184,7 @@ func TestNotesSplitIntoBlocks(t *testing.T) {
 func TestSpreadsheetsAsPeopleSaveThem(t *testing.T) {
 	for _, content := range []string{
 		"id,note\n1,\"tea, hot\"\n", "ID;Note\r\n;\r\n1;tea, hot\r\n", byteOrderMark + "id\tnote\t\n\n1\ttea, hot\t\n", "Team notes,\n\nid, note\n1, \"tea, hot\"\n", "sep=;\nid;note\n1;tea, hot",
+		"id;note\r1;tea, hot\r",
 	} {
 		got := outline(t, inMemory("notes.csv", content))
 		same(t, got[len(got)-1], `CSV [] [1] = {"id":"1","note":"tea, hot"}`)

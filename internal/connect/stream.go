@@ -1,6 +1,7 @@
 package connect
 
 import (
+	"bytes"
 	"io"
 	"strings"
 	"unicode/utf8"
@@ -57,7 +58,19 @@ func (s *stream) asText() *stream {
 	if isBinary(s.head) {
 		return nil
 	}
+	// Some spreadsheets still end lines with a carriage return alone.
+	if !strings.Contains(s.head, "\n") && strings.Count(s.head, "\r") > 1 {
+		s.head, s.rest = strings.ReplaceAll(s.head, "\r", "\n"), returnsAsNewlines{s.rest}
+	}
 	return s
+}
+
+type returnsAsNewlines struct{ source io.Reader }
+
+func (r returnsAsNewlines) Read(buffer []byte) (int, error) {
+	n, err := r.source.Read(buffer)
+	copy(buffer, bytes.ReplaceAll(buffer[:n], []byte("\r"), []byte("\n")))
+	return n, err
 }
 
 // wideEncoding returns the UTF-16 or UTF-32 encoding that head is in, or nil.

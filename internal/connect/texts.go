@@ -35,7 +35,7 @@ func (c *textConsumer) text(at place, s *stream) error {
 		}
 	}
 	var lines *tornLines
-	if !at.derived && hasJSONLinesName(at.name) {
+	if !at.derived && isJSONLines(at.name, s.head) {
 		lines = &tornLines{report: c.tornReporter(at)}
 	}
 	err := chunks(s, Text{Path: c.file.Path, Part: at.part, Deleted: at.deleted}, func(t Text) error {
@@ -113,6 +113,11 @@ func hasJSONLinesName(name string) bool {
 	return strings.Contains(name, ".jsonl") || strings.HasSuffix(name, ".ndjson")
 }
 
+// isJSONLines reports whether a file is named as JSONL, and is not one array all the same.
+func isJSONLines(name, head string) bool {
+	return hasJSONLinesName(name) && !strings.HasPrefix(strings.TrimLeft(head, blank), "[")
+}
+
 const maxTornReports = 20
 
 func (r *reading) tornReporter(at place) func(line int) {
@@ -150,7 +155,7 @@ func (l *tornLines) check(t Text) {
 }
 
 func (l *tornLines) endLine() {
-	if (l.first == '{') != (l.last == '}') || l.first == '[' && l.last != ']' {
+	if (l.first == '{') != (l.last == '}') {
 		l.report(l.line)
 	}
 	l.first, l.last = 0, 0

@@ -317,10 +317,11 @@ func BenchmarkImport(b *testing.B) {
 		for file := range files {
 			var content strings.Builder
 			for row := range rowsEach {
-				text := fmt.Sprint("Note ", row)
-				for len(text) < 450 {
-					text += " " + words[random.IntN(len(words))]
+				note := fmt.Append(nil, "Note ", row)
+				for len(note) < 450 {
+					note = append(append(note, ' '), words[random.IntN(len(words))]...)
 				}
+				text := string(note)
 				if format == "jsonl" {
 					text = fmt.Sprintf(`{"id":"%d","text":%q}`, row, text)
 				}
