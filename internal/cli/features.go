@@ -11,8 +11,8 @@ var features = []func(*server) error{
 	serveSecrets,
 	serveSources,
 	serveForwarding,
-	serveRecall,
 	servePurge,
+	serveRecall,
 	serveProxy,
 	serveRetention,
 	// Last, so that every other feature hears of its writes.

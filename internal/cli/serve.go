@@ -17,6 +17,7 @@ import (
 	"github.com/mnemowatch/mnemowatch/internal/core"
 	"github.com/mnemowatch/mnemowatch/internal/limits"
 	"github.com/mnemowatch/mnemowatch/internal/outbound"
+	"github.com/mnemowatch/mnemowatch/internal/purge"
 	"github.com/mnemowatch/mnemowatch/internal/recall"
 	"github.com/mnemowatch/mnemowatch/internal/retention"
 	"github.com/mnemowatch/mnemowatch/internal/sso"
@@ -66,6 +67,7 @@ type server struct {
 
 	Access *access.Service
 	Audit  *auditlog.Service
+	Purge  *purge.Service
 	Router *handlers.Router
 	API    *api.API
 	Recall *recall.Service

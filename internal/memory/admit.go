@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
-	"slices"
 	"strings"
 
 	"github.com/mnemowatch/mnemowatch/internal/database"
@@ -78,8 +77,8 @@ func (a *Access) refresh(ctx context.Context) error {
 	return err
 }
 
-// Hold keeps purges waiting until tx ends, and fails if the namespace was cleared since admission.
-// Call it before storing anything else that belongs to the request.
+// Hold keeps purges waiting until tx ends, and fails if the namespace was cleared or the partition
+// erased since admission. Call it before storing anything else that belongs to the request.
 func (a *Access) Hold(tx *database.Tx) error {
 	if err := tx.Share(models.TenantLock(a.TenantID)); err != nil {
 		return err
@@ -88,7 +87,11 @@ func (a *Access) Hold(tx *database.Tx) error {
 	if err != nil {
 		return err
 	}
-	return state.admits(a.Fence)
+	if err := state.admits(a.Fence); err != nil || !state.tombstones {
+		return err
+	}
+	purged, err := a.s.purgeTimes(tx.Reader(), a.Fence)
+	return cmp.Or(err, a.overtaken(purged))
 }
 
 func (a *Access) address(entityPath, key string) models.Address {
@@ -117,19 +120,4 @@ func (n namespaceState) admits(fence models.Fence) error {
 		return nil
 	}
 	return fault.Conflict("The namespace was cleared while this request was under way. Nothing was stored or read.").WithCode("STALE_GENERATION")
-}
-
-// purgeTimes says when the sources of versions were purged, for those that were.
-func purgeTimes(db database.Reader, fence models.Fence, versions ...*models.Version) (map[string]models.Time, error) {
-	var sources []string
-	for _, v := range versions {
-		sources = append(sources, v.SourceID, DigestSource(v))
-	}
-	slices.Sort(sources)
-	tombstones, err := database.FindIn[models.Tombstone](fence.Within(db.DB, "tombstones"), "source_id IN ?", slices.Compact(sources))
-	purged := make(map[string]models.Time, len(tombstones))
-	for _, tombstone := range tombstones {
-		purged[tombstone.SourceID] = tombstone.PurgedAt
-	}
-	return purged, err
 }

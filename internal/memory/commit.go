@@ -70,7 +70,7 @@ func (s *Service) beginBatch(tx *database.Tx, drafts []*draft) (*batch, error) {
 	if err := cmp.Or(tx.Share(tenants...), tx.Lock(locks...)); err != nil {
 		return nil, err
 	}
-	if err := checkFences(tx, drafts); err != nil {
+	if err := s.checkFences(tx, drafts); err != nil {
 		return nil, err
 	}
 	stored, err := atAddresses(tx.Reader(), addresses)
@@ -100,7 +100,7 @@ func (s *Service) beginBatch(tx *database.Tx, drafts []*draft) (*batch, error) {
 }
 
 // checkFences refuses the drafts whose namespace, policy or source moved since they were admitted.
-func checkFences(tx *database.Tx, drafts []*draft) error {
+func (s *Service) checkFences(tx *database.Tx, drafts []*draft) error {
 	byFence := map[models.Fence][]*draft{}
 	for _, d := range drafts {
 		byFence[d.access.Fence] = append(byFence[d.access.Fence], d)
@@ -112,11 +112,11 @@ func checkFences(tx *database.Tx, drafts []*draft) error {
 		}
 		var purged map[string]models.Time
 		if state.tombstones {
-			versions := make([]*models.Version, len(drafts))
-			for i, d := range drafts {
-				versions[i] = d.Version
+			var sources []string
+			for _, d := range drafts {
+				sources = append(sources, d.sources()...)
 			}
-			if purged, err = purgeTimes(tx.Reader(), fence, versions...); err != nil {
+			if purged, err = s.purgeTimes(tx.Reader(), fence, sources...); err != nil {
 				return err
 			}
 		}
@@ -126,22 +126,12 @@ func checkFences(tx *database.Tx, drafts []*draft) error {
 			case d.err != nil:
 			case d.policy.Revision != state.policyRevision:
 				d.err = errMoved
-			case len(purged) > 0 && d.buried(purged):
-				d.err = fault.Conflict("This source was deleted, and cannot be stored again until the namespace is cleared.").WithCode("SOURCE_ID_PURGED")
+			case len(purged) > 0:
+				d.err = d.buried(purged)
 			}
 		}
 	}
 	return nil
-}
-
-// buried reports whether a tombstone refuses the draft. One that knows a source only by its digest
-// stops imports and work that was under way, not an agent's fresh write.
-func (d *draft) buried(purged map[string]models.Time) bool {
-	byDigest := DigestSource(d.Version)
-	if d.Version.SourceID != byDigest && purged[d.Version.SourceID] != 0 {
-		return true
-	}
-	return purged[byDigest] != 0 && (d.Entry.OriginID != 0 || purged[byDigest] >= d.access.admittedAt)
 }
 
 func (b *batch) add(d *draft) error {

@@ -66,7 +66,7 @@ func (a *Access) Pass(ctx context.Context, items []Item) (served []Served, refus
 	}
 	served = make([]Served, 0, len(passed))
 	for _, item := range passed {
-		if v := item.Version; len(purged) > 0 && max(purged[v.SourceID], purged[DigestSource(v)]) >= v.StoredAt {
+		if withheld(item.Version, purged) {
 			refused = append(refused, Refused{item, SourcePurged})
 			continue
 		}
@@ -97,11 +97,11 @@ func (a *Access) purgedAmong(ctx context.Context, items []Item) (map[string]mode
 	if !a.tombstones {
 		return nil, nil
 	}
-	versions := make([]*models.Version, len(items))
-	for i, item := range items {
-		versions[i] = item.Version
+	var sources []string
+	for _, item := range items {
+		sources = append(sources, sourcesOf(item.Version)...)
 	}
-	return purgeTimes(a.s.db.Reader(ctx), a.Fence, versions...)
+	return a.s.purgeTimes(a.s.db.Reader(ctx), a.Fence, sources...)
 }
 
 // dismissedAmong returns the fingerprints whose masks a person has lifted.

@@ -36,6 +36,8 @@ type comparer struct {
 	// seen holds the findings of each entry that has or had any, since the last reset.
 	seen     map[int64][]*models.Finding
 	compared int
+	// quoted holds the versions that each contradiction quotes.
+	quoted map[*models.Finding][]*models.Version
 }
 
 func (s *Service) newComparer(ctx context.Context, tenantID int64) (*comparer, error) {
@@ -52,7 +54,9 @@ func (s *Service) newComparer(ctx context.Context, tenantID int64) (*comparer, e
 	return c, err
 }
 
-func (c *comparer) reset() { c.seen, c.compared = map[int64][]*models.Finding{}, 0 }
+func (c *comparer) reset() {
+	c.seen, c.compared, c.quoted = map[int64][]*models.Finding{}, 0, map[*models.Finding][]*models.Version{}
+}
 
 // full reports whether there is enough for one short transaction.
 func (c *comparer) full() bool {
@@ -91,11 +95,12 @@ func (c *comparer) compare(ctx context.Context, path models.Address) error {
 	for _, found := range claims.Contradictions() {
 		// The finding goes to the latest word, which is the one to doubt.
 		latest := slices.MaxFunc(found.Sides, func(a, b contradiction.Side[memory.Item]) int { return int(a.Ref.Version.ID - b.Ref.Version.ID) })
-		statements := make([]string, len(found.Sides))
+		f, statements := c.add(latest.Ref, found.Match), make([]string, len(found.Sides))
 		for i, side := range found.Sides {
 			statements[i] = fmt.Sprintf("%s: %s (in %s)", side.Key, side.Value, side.Ref.Entry.Key)
+			c.quoted[f] = append(c.quoted[f], side.Ref.Version)
 		}
-		c.add(latest.Ref, found.Match).Excerpt = c.s.memory.Excerpt(strings.Join(statements, " | "))
+		f.Excerpt = c.s.memory.Excerpt(strings.Join(statements, " | "))
 	}
 	for _, found := range copies.Bursts() {
 		f := c.add(found.Refs[0], found.Match)
@@ -137,6 +142,9 @@ func (c *comparer) store(tx *database.Tx) (opened, resolved int64, err error) {
 	ids := slices.Collect(maps.Keys(c.seen))
 	entries, err := memory.LockEntries(tx, c.tenantID, ids)
 	if err != nil {
+		return 0, 0, err
+	}
+	if err := c.dropPurged(tx); err != nil {
 		return 0, 0, err
 	}
 	ledger, err := findings.Open(models.ForUpdate(tx.DB), ids)

@@ -64,6 +64,7 @@ func (s *Service) Register() {
 	addWorker(s, s.plan)
 	addWorker(s, s.scanPart)
 	addWorker(s, s.finish)
+	river.AddWorker(s.jobs.Workers, river.WorkFunc(s.compareAgain))
 	river.AddWorker(s.jobs.Workers, river.WorkFunc(func(ctx context.Context, _ *river.Job[watchArgs]) error { return s.watch(ctx) }))
 	s.jobs.Every(watchInterval, watchArgs{})
 }
