@@ -107,13 +107,17 @@ func (r *run) review(tx *database.Tx, entryIDs []int64) error {
 type indexCounts struct{ Words, Vectors int64 }
 
 func countIndexed(tx *database.Tx, entryIDs []int64) (counts indexCounts, err error) {
-	return counts, cmp.Or(tx.Table("entry_words").Where("rowid IN ?", entryIDs).Count(&counts.Words).Error)
+	err = cmp.Or(
+		tx.Table("entry_words").Where("rowid IN ?", entryIDs).Count(&counts.Words).Error,
+		tx.Table("recall_vectors").Where("entry_id IN ?", entryIDs).Count(&counts.Vectors).Error,
+	)
+	return counts, err
 }
 
 // entryColumns are the columns by which rows that hold text or names belong to an entry.
 var entryColumns = map[string]string{
 	"entries": "id", "versions": "entry_id", "entry_words": "rowid", "findings": "entry_id",
-	"credential_copies": "entry_id", "citations": "entry_id", "write_backs": "id",
+	"credential_copies": "entry_id", "citations": "entry_id", "write_backs": "id", "recall_vectors": "entry_id",
 }
 
 // checkNothingRefersTo fails the step if anything of the entries is left, whatever put it there.
