@@ -15,6 +15,8 @@ type Entry struct {
 	Namespace string
 	Findings  []*models.Finding
 	Readers   []Reader
+	// Original is where an imported entry came from, and nil for any other.
+	Original *models.Whereabouts
 }
 
 // A Reader is an agent that was given one version of an entry.
@@ -35,6 +37,9 @@ func (s *Service) Entry(ctx context.Context, p rbac.Principal, id int64) (entry 
 		return entry, err
 	}
 	entry.Namespace = namespace.Name
+	if entry.Original, err = models.FindWhereabouts(db, p.TenantID, id); err != nil {
+		return entry, err
+	}
 	err = db.Raw(`SELECT reads.agent_id, number, max(last_at) AS last_at FROM versions JOIN reads ON reads.version_id = versions.id
 		WHERE versions.entry_id = ? GROUP BY reads.agent_id, number ORDER BY 3 DESC LIMIT 8`, id).Scan(&entry.Readers).Error
 	if err != nil {

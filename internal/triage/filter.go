@@ -34,6 +34,7 @@ type Filter struct {
 	Type       string `query:"type"`
 	Severity   string `query:"severity" doc:"critical, high, medium, low, info or above_info"`
 	EntityPath string `query:"entity_path"`
+	Under      string `query:"under" doc:"An entity path and all below it"`
 	AgentID    string `query:"agent_id"`
 	Assignee   int64  `query:"assignee" doc:"A user's id"`
 	Search     string `query:"q" doc:"Words that must all be in the title, excerpt, path, key or agent"`
@@ -67,7 +68,7 @@ func (f Filter) check() (criteria, error) {
 			return criteria{}, fault.Invalid(choice.field, "%s must be one of %s.", choice.field, strings.Join(choice.allowed, ", "))
 		}
 	}
-	for field, text := range map[string]string{"type": f.Type, "entity_path": f.EntityPath, "agent_id": f.AgentID, "q": f.Search} {
+	for field, text := range map[string]string{"type": f.Type, "entity_path": f.EntityPath, "under": f.Under, "agent_id": f.AgentID, "q": f.Search} {
 		if err := checkText(field, text, longestFilter); err != nil {
 			return criteria{}, err
 		}
@@ -105,7 +106,7 @@ func names[T any](values ...T) (all []string) {
 
 // tallied reports whether the running totals can count the criteria's matches.
 func (c criteria) tallied() bool {
-	return c.EntityPath == "" && c.AgentID == "" && c.Assignee == 0 && strings.TrimSpace(c.Search) == ""
+	return c.EntityPath == "" && c.Under == "" && c.AgentID == "" && c.Assignee == 0 && strings.TrimSpace(c.Search) == ""
 }
 
 func (c criteria) admits(k Kind) bool {
@@ -133,7 +134,7 @@ func (c criteria) narrowed(kinds Kinds) criteria {
 // index names the index to use on SQLite, which keeps no statistics to choose one by.
 func (c criteria) index() string {
 	switch {
-	case c.EntityPath != "":
+	case c.EntityPath != "" || c.Under != "":
 		return "INDEXED BY findings_path"
 	case c.Assignee > 0:
 		return "INDEXED BY findings_assignee"
@@ -162,6 +163,10 @@ func (c criteria) query(db *gorm.DB, postgres bool, tenantID int64) *gorm.DB {
 		if equal[1] != "" {
 			query = query.Where(equal[0]+" = ?", equal[1])
 		}
+	}
+	if root := strings.TrimSuffix(c.Under, "/"); c.Under != "" {
+		// "0" is the character after "/".
+		query = query.Where("entity_path >= ? AND entity_path < ?", root, root+"0").Where("entity_path = ? OR entity_path >= ?", root, root+"/")
 	}
 	// The conditions of partial indexes are spelled out, or the planner could not use them.
 	if c.Status == Active {

@@ -78,6 +78,7 @@ func expected(all []*models.Finding, filter triage.Filter) (ids []int64) {
 		if is(filter.Lane, f.Lane) && is(filter.Category, f.Category) && is(filter.Type, f.Type) && is(filter.AgentID, f.AgentID) && is(filter.EntityPath, f.EntityPath) &&
 			(is(filter.Status, f.Status) || filter.Status == triage.Active && f.Status.Active()) &&
 			(is(filter.Severity, f.Severity) || filter.Severity == triage.AboveInfo && f.Severity > detectors.Informational) &&
+			(filter.Under == "" || strings.HasPrefix(f.EntityPath+"/", filter.Under+"/")) &&
 			strings.Contains(strings.ToLower(f.Excerpt), strings.ToLower(filter.Search)) {
 			ids = append(ids, f.ID)
 		}
@@ -96,6 +97,7 @@ func TestPagesHoldExactlyTheMatchesInOrder(t *testing.T) {
 				Category: pick(random, "", "", "", "secret"), Type: pick(random, "", "", "", "secret a"), Severity: pick(random, "", "high", "above_info"),
 				AgentID: pick(random, "", "", "billing"), EntityPath: pick(random, "", "", "", "team/1"),
 				Search: pick(random, "", "", "", "%", "_", "RATES"), Sort: pick(random, "", "newest"),
+				Under: pick(random, "", "", "", "", "team", "team/1", "tea"),
 			}
 			want := expected(all, filter)
 			var got []int64

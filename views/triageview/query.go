@@ -43,7 +43,7 @@ func (q Query) Effective() triage.Filter {
 // At is a path with the query added.
 func (q Query) At(path string) string {
 	return views.URL(path, "lane", q.Lane, "status", q.Status, "severity", q.Severity, "category", q.Category, "type", q.Type,
-		"entity_path", q.EntityPath, "agent_id", q.AgentID, "assignee", idText(q.Assignee), "q", q.Search, "sort", q.Sort, "cursor", q.Cursor)
+		"entity_path", q.EntityPath, "under", q.Under, "agent_id", q.AgentID, "assignee", idText(q.Assignee), "q", q.Search, "sort", q.Sort, "cursor", q.Cursor)
 }
 
 // with is the first page of the list after a change to the query.
