@@ -70,6 +70,10 @@ func findChromium(t *testing.T) string {
 
 // isFault lets a refused request pass, as tests send bad input on purpose.
 func isFault(message chromedp.ConsoleMessage) bool {
+	// htmx logs these when a keystroke cancels a request. One that fails also logs htmx:sendError.
+	if strings.HasPrefix(message.Text, "htmx:sendAbort") || strings.HasPrefix(message.Text, "htmx:afterRequest") {
+		return false
+	}
 	refused := strings.Contains(message.Text, "status of 4") || strings.Contains(message.Text, "Status Error Code 4")
 	return message.IsException() || message.Type == chromedp.ConsoleError && (!refused || strings.Contains(message.URL, "/static/"))
 }
