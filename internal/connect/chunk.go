@@ -14,7 +14,7 @@ const (
 	overlapBytes = 16 << 10
 )
 
-// frozen views bytes that will never change again as a string.
+// frozen views bytes as a string. They must not change while it is in use.
 func frozen(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
 
 // fill reads up to n bytes, and returns them after kept. It reports whether r has ended, which it

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"hash/maphash"
 	"io"
+	"math"
 	"os"
 	"strings"
 )
@@ -193,20 +194,22 @@ func (db *pages) eachRun(live bool, yield func(string) error) (err error) {
 			area(page, false)
 		}
 	}
+	// One buffer serves every page, so yield must not keep its text.
+	frame := make([]byte, frameHeaderBytes+db.pageSize)
+	page := frame[frameHeaderBytes:]
+	main := bufio.NewReaderSize(io.NewSectionReader(db.main, 0, math.MaxInt64), 256<<10)
 	for number := uint32(1); err == nil; number++ {
-		page := readAt(db.main, (int64(number)-1)*db.pageSize, db.pageSize)
-		if page == "" {
+		if _, ended := io.ReadFull(main, page); ended != nil {
 			break
 		}
-		image(number, page, db.latest[number] == 0)
+		image(number, frozen(page), db.latest[number] == 0)
 	}
-	for offset := int64(walHeaderBytes); err == nil; offset += frameHeaderBytes + db.pageSize {
-		frame := readAt(db.wal, offset, frameHeaderBytes+db.pageSize)
-		if frame == "" {
+	for offset := int64(walHeaderBytes); err == nil; offset += int64(len(frame)) {
+		if _, ended := db.wal.ReadAt(frame, offset); ended != nil {
 			break
 		}
-		number := number32(frame, 0)
-		image(number, frame[frameHeaderBytes:], db.latest[number] == offset+frameHeaderBytes)
+		number := binary.BigEndian.Uint32(frame)
+		image(number, frozen(page), db.latest[number] == offset+frameHeaderBytes)
 	}
 	if err != nil || live {
 		return err
@@ -249,7 +252,7 @@ func eachRawRun(yield func(string) error, files ...*os.File) error {
 		if file == nil {
 			continue
 		}
-		source := io.NewSectionReader(file, 0, 1<<62)
+		source := io.NewSectionReader(file, 0, math.MaxInt64)
 		for ended := false; !ended; {
 			var data string
 			var err error

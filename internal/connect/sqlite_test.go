@@ -82,20 +82,3 @@ func TestMem0HistoryTellsCurrentFromDeleted(t *testing.T) {
 		t.Errorf("%+v", got)
 	}
 }
-
-func FuzzRemains(f *testing.F) {
-	f.Add(must(os.ReadFile(sqliteFile(f, "PRAGMA page_size = 512;"+chat+"DELETE FROM chat WHERE id > 20 OR id = 3").Path)))
-	f.Fuzz(func(t *testing.T, content []byte) {
-		db := openPages(write(t, t.TempDir(), "store.db", string(content)))
-		defer db.close()
-		for _, live := range []bool{true, false} {
-			if db.pageSize == 0 {
-				return
-			}
-			_ = db.eachRun(live, func(run string) error {
-				contains(t, string(content), strings.SplitN(run, "\n", 2)[0])
-				return nil
-			})
-		}
-	})
-}

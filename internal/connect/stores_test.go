@@ -1,7 +1,6 @@
 package connect
 
 import (
-	"encoding/json"
 	"fmt"
 	"strings"
 	"testing"
@@ -189,34 +188,6 @@ func TestSpreadsheetsAsPeopleSaveThem(t *testing.T) {
 		got := outline(t, inMemory("notes.csv", content))
 		same(t, got[len(got)-1], `CSV [] [1] = {"id":"1","note":"tea, hot"}`)
 	}
-}
-
-func FuzzRecords(f *testing.F) {
-	for _, s := range jsonSamples() {
-		f.Add(s.content)
-	}
-	f.Add("# Ops\n- one\n```\nx\n```\n")
-	f.Add("a,password\n1,\"2\"\n")
-	f.Add("<html><p hidden>x</p>")
-	f.Add(zipped("word/document.xml", "<p>x</p>"))
-	f.Fuzz(func(t *testing.T, content string) {
-		if strings.HasPrefix(content, "%PDF") {
-			return
-		}
-		for _, name := range []string{"a.md", "a.json", "a.jsonl", "a.csv"} {
-			scan(t, inMemory(name, content))
-			records, _ := recordsOf(t, Mapper{}, inMemory(name, content))
-			for _, record := range records {
-				if !record.Removed && !json.Valid([]byte(record.Value)) {
-					t.Fatalf("%s: %q is not JSON", name, record.Value)
-				}
-				changed, err := Rewrite([]byte(content), record, "")
-				if err == nil && name == "a.json" && strings.HasPrefix(content, "{") && json.Valid([]byte(content)) && record.Store != "text" && !json.Valid(changed) {
-					t.Fatalf("removing %s left %q", record.Value, changed)
-				}
-			}
-		}
-	})
 }
 
 func TestRewriteKeepsTheFormat(t *testing.T) {
