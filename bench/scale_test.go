@@ -133,7 +133,7 @@ func atScale(b *testing.B, config database.Config) {
 		b.ReportMetric(0, "ns/op")
 	})
 	b.Run("export", func(b *testing.B) {
-		median(b, func() { person.Get("/security/findings/export.csv").Want(http.StatusOK) })
+		median(b, func() { person.Get("/security/findings/export").Want(http.StatusOK) })
 	})
 	b.Run("backup", func(b *testing.B) {
 		took, peak := command(b, config, "backup", filepath.Join(b.TempDir(), "backup"))
