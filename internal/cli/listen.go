@@ -137,17 +137,21 @@ func (l *listeners) serve(s *server) error {
 		s.Log.Warn("passwords and keys will cross the network in the clear: give --tls-cert and --tls-key, or put an HTTPS proxy in front and give --public-url")
 	}
 	fmt.Fprintf(s.Console.Out, "mnemowatch is listening on %s\n", l.local)
+	return untilStopped(s.Context, web, failed, s.Log)
+}
 
+// untilStopped waits for a server to fail or be told to stop, and then for its requests.
+func untilStopped(running context.Context, web *http.Server, failed <-chan error, log *slog.Logger) error {
 	select {
 	case err := <-failed:
 		return err
-	case <-s.Context.Done():
+	case <-running.Done():
 	}
-	s.Log.Info("stopping")
+	log.Info("stopping")
 	ctx, cancel := context.WithTimeout(context.Background(), drainTimeout)
 	defer cancel()
 	if web.Shutdown(ctx) != nil {
-		s.Log.Warn("cut off requests that were still running", "after", drainTimeout)
+		log.Warn("cut off requests that were still running", "after", drainTimeout)
 	}
 	return nil
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/mnemowatch/mnemowatch/internal/core"
 	"github.com/mnemowatch/mnemowatch/internal/limits"
 	"github.com/mnemowatch/mnemowatch/internal/outbound"
+	"github.com/mnemowatch/mnemowatch/internal/proxy"
 	"github.com/mnemowatch/mnemowatch/internal/purge"
 	"github.com/mnemowatch/mnemowatch/internal/recall"
 	"github.com/mnemowatch/mnemowatch/internal/retention"
@@ -40,6 +41,7 @@ type serveCommand struct {
 	StoreFlags
 	limits.Limits
 	Retention retention.Periods `embed:""`
+	ProxyFlags
 }
 
 func (*serveCommand) Help() string {
@@ -68,6 +70,7 @@ type server struct {
 	Access *access.Service
 	Audit  *auditlog.Service
 	Purge  *purge.Service
+	Relay  *proxy.Relay
 	Router *handlers.Router
 	API    *api.API
 	Recall *recall.Service
@@ -80,7 +83,7 @@ func (c *serveCommand) Validate() error {
 	if _, err := outbound.NewGuard(c.AllowDestinations); err != nil {
 		return err
 	}
-	return errors.Join(c.check(), c.SingleSignOn.Check(), c.Retention.Check())
+	return errors.Join(c.check(), c.SingleSignOn.Check(), c.Retention.Check(), c.checkRequestDays())
 }
 
 func (c *serveCommand) Run(ctx context.Context, console *console) error {
@@ -115,6 +118,7 @@ func (c *serveCommand) Run(ctx context.Context, console *console) error {
 		return err
 	}
 	defer stopJobs()
+	defer s.Relay.Wait()
 	return listeners.serve(s)
 }
 

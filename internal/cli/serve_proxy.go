@@ -1,3 +1,33 @@
 package cli
 
-func serveProxy(*server) error { return nil }
+import (
+	"errors"
+
+	"github.com/mnemowatch/mnemowatch/handlers"
+	"github.com/mnemowatch/mnemowatch/handlers/api"
+	"github.com/mnemowatch/mnemowatch/internal/proxy"
+)
+
+// ProxyFlags are the server's settings for the provider proxy.
+type ProxyFlags struct {
+	KeepRequestsDays int `env:"MNEMOWATCH_KEEP_REQUESTS_DAYS" default:"30" group:"Retention" help:"Forget the receipts of proxied model calls after this many days, or with 0 never."`
+}
+
+func (f ProxyFlags) checkRequestDays() error {
+	if f.KeepRequestsDays < 0 || f.KeepRequestsDays > 36_500 {
+		return errors.New("--keep-requests-days takes 1 to 36500 days, or 0 to keep for ever")
+	}
+	return nil
+}
+
+func serveProxy(s *server) error {
+	providers := proxy.NewProviders(s.Core, &s.Outbound)
+	calls := proxy.New(s.Core, s.Recall, s.Flags.KeepRequestsDays)
+	calls.RegisterWorkers(s.Jobs)
+	s.Relay = proxy.NewRelay(s.Outbound, s.Log, s.Limits.RequestBytes)
+	handlers.MountProxy(s.Router, providers, calls)
+	api.MountRelay(s.API, s.Relay, providers, calls)
+	api.MountLocalProxy(s.API, calls)
+	api.MountRequestReceipts(s.API, calls)
+	return nil
+}

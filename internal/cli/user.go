@@ -15,6 +15,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/mnemowatch/mnemowatch/internal/access"
+	"github.com/mnemowatch/mnemowatch/internal/core"
 	"github.com/mnemowatch/mnemowatch/internal/limits"
 	"github.com/mnemowatch/mnemowatch/models"
 	"github.com/mnemowatch/mnemowatch/rbac"
@@ -46,6 +47,10 @@ func (f TenantFlags) administerExisting(ctx context.Context, work operatorWork) 
 }
 
 func (f TenantFlags) operate(ctx context.Context, mayBeNew bool, work operatorWork) error {
+	return f.inTenant(ctx, mayBeNew, func(store *core.Core, operator rbac.Principal) error { return work(access.New(store), operator) })
+}
+
+func (f TenantFlags) inTenant(ctx context.Context, mayBeNew bool, work func(*core.Core, rbac.Principal) error) error {
 	store, err := f.open(ctx, limits.Default())
 	if err != nil {
 		return err
@@ -62,7 +67,7 @@ func (f TenantFlags) operate(ctx context.Context, mayBeNew bool, work operatorWo
 	if err != nil {
 		return err
 	}
-	return work(access.New(store), operator)
+	return work(store, operator)
 }
 
 type userCreateCommand struct {
