@@ -79,9 +79,6 @@ func (s *Service) blank(entry *models.Entry, number int64, now models.Time) *mod
 	return v
 }
 
-// Owner is the agent that may read a version if it is not shared.
-func Owner(v *models.Version) string { return owner(v) }
-
 // Excise rewrites a version of a locked entry without a secret: the pieces that are or hold it go,
 // and strike takes it out of JSON where it was never sealed. The caller then Reviews the entry.
 func (s *Service) Excise(tx *database.Tx, item Item, holds func(seal.Piece) bool, strike func(json []byte) []byte) error {

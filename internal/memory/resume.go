@@ -52,13 +52,13 @@ func (a *Access) StillPass(tx *database.Tx, versionIDs []int64) error {
 	if err != nil || len(versionIDs) == 0 {
 		return err
 	}
-	versions := make([]*models.Version, len(items))
-	for i, item := range items {
-		versions[i] = item.Version
+	var sources []string
+	for _, item := range items {
+		sources = append(sources, sourcesOf(item.Version)...)
 	}
-	purged, err := purgeTimes(tx.Reader(), a.Fence, versions...)
+	purged, err := a.s.purgeTimes(tx.Reader(), a.Fence, sources...)
 	if err == nil && (len(items) < len(versionIDs) || slices.ContainsFunc(items, func(item Item) bool {
-		return a.objection(item) != "" || max(purged[item.Version.SourceID], purged[DigestSource(item.Version)]) >= item.Version.StoredAt
+		return a.objection(item) != "" || withheld(item.Version, purged)
 	})) {
 		return fault.Conflict("Memory that this rests on was deleted or withdrawn. Nothing was stored.")
 	}
