@@ -91,6 +91,22 @@ func TestImportToAServer(t *testing.T) {
 	laptop.Post("/api/v1/imports/events", "not events").Want(422)
 }
 
+func TestImportFromAnAMFSServer(t *testing.T) {
+	server := e2e.Start(t, dbtest.SQLite(t))
+	agent := server.Key("bot", "memory:read,memory:write")
+	for _, author := range []string{"planner", "scraper"} {
+		agent.Post("/api/v1/entries", fmt.Sprintf(`{"entity_path":"ops","key":"owner","value":%q,"agent_id":%[1]q}`, author)).Want(200)
+	}
+	t.Setenv("AMFS_API_KEY", agent.Key)
+	copied := e2e.Start(t, dbtest.SQLite(t))
+	copied.Must("", "import", server.URL, "--namespace", "default")
+	copied.Must("", "import", server.URL, "--namespace", "default")
+	history := copied.Key("reader", "memory:read").Get("/api/v1/history/ops/owner").Want(200)
+	if authors := history.JSON("versions.#.provenance.agent_id").Raw; authors != `["planner","scraper"]` {
+		t.Errorf("the authors are %s", authors)
+	}
+}
+
 func TestDocuments(t *testing.T) {
 	e2e.Each(t, func(t *testing.T, server *e2e.Server) {
 		agent, token := server.Key("reader", "memory:read,memory:write"), fake.New(3).Value("github_token")
@@ -137,4 +153,8 @@ func TestSourcesInABrowser(t *testing.T) {
 		b.See(words)
 	}
 	b.Inspect("source")
+	b.Loads(func() { b.Click("tbody tr:last-child td:last-child a") })
+	b.Loads(func() { b.Click("tbody a.title") })
+	b.See("CLAUDE.md:3")
+	b.Inspect("imported-finding")
 }

@@ -35,7 +35,7 @@ type importCommand struct {
 	Namespace string   `placeholder:"N" help:"Namespace to import into (default: imported)."`
 	Watch     bool     `help:"Keep running, and import each change."`
 	WriteBack bool     `help:"Let the server on this machine apply quarantines and reverts to these files."`
-	Server    string   `env:"MNEMOWATCH_SERVER" placeholder:"URL" help:"Send to this server, with the API key in MNEMOWATCH_API_KEY, instead of opening the store."`
+	Server    string   `placeholder:"URL" help:"Send to this server, with the API key in MNEMOWATCH_API_KEY, instead of opening the store."`
 	APIKey    string   `env:"MNEMOWATCH_API_KEY,AMFS_API_KEY" hidden:""`
 	TenantFlags
 }

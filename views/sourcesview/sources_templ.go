@@ -811,9 +811,9 @@ func files(d *importer.Detail, offset int) templ.Component {
 								return templ_7745c5c3_Err
 							}
 							var templ_7745c5c3_Var36 string
-							templ_7745c5c3_Var36, templ_7745c5c3_Err = templruntime.NewAttributeExpression(views.URL("/security/findings", "entity_path", file.EntityPath)).ResolveURL(ctx)
+							templ_7745c5c3_Var36, templ_7745c5c3_Err = templruntime.NewAttributeExpression(views.URL("/security/findings", "under", file.EntityPath)).ResolveURL(ctx)
 							if templ_7745c5c3_Err != nil {
-								return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/sourcesview/sources.templ`, Line: 159, Col: 81}
+								return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/sourcesview/sources.templ`, Line: 159, Col: 75}
 							}
 							_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var36)
 							if templ_7745c5c3_Err != nil {
