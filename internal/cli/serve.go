@@ -36,6 +36,7 @@ type serveCommand struct {
 	NetworkFlags
 	Demo              bool     `env:"MNEMOWATCH_DEMO" help:"Fill the store with an example company's memory. It is thrown away at exit unless --data is given."`
 	AllowDestinations []string `env:"MNEMOWATCH_ALLOW_DESTINATIONS" placeholder:"CIDR" group:"Network" help:"Private, loopback or plain-HTTP addresses that integrations and providers may use."`
+	SecretsFlags
 	LogFlags
 	SingleSignOn sso.Settings `embed:""`
 	StoreFlags

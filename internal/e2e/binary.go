@@ -64,7 +64,8 @@ func Command(t testing.TB, args ...string) *exec.Cmd {
 	command.Env = slices.DeleteFunc(os.Environ(), func(setting string) bool {
 		return strings.HasPrefix(setting, "MNEMOWATCH_") || strings.HasPrefix(setting, "DATABASE_URL=")
 	})
-	command.Env = append(command.Env, "XDG_DATA_HOME="+t.TempDir())
+	// Whatever a test switches on, its fake keys must never reach a real vendor.
+	command.Env = append(command.Env, "XDG_DATA_HOME="+t.TempDir(), "MNEMOWATCH_NO_LIVENESS=true")
 	return command
 }
 

@@ -164,7 +164,7 @@ func AgentsPage(roster respond.Roster, search string, offset int) templ.Componen
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
-					templ_7745c5c3_Err = pager(offset, respond.PageSize, int(roster.Total.Count), func(offset int) string { return views.URL(AgentsPath, "q", search, "offset", unlessZero(offset)) }).Render(ctx, templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = views.OffsetPager(offset, respond.PageSize, int(roster.Total.Count), func(offset int) string { return views.URL(AgentsPath, "q", search, "offset", unlessZero(offset)) }).Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
@@ -1203,7 +1203,7 @@ func steps(all []respond.Step, excerpt Excerpter) templ.Component {
 					var templ_7745c5c3_Var47 string
 					templ_7745c5c3_Var47, templ_7745c5c3_Err = templruntime.NewAttributeExpression(SubjectURL(respond.Subject{EntryID: step.Entry.ID, Version: step.Suspect.Number}, "blast-radius")).ResolveURL(ctx)
 					if templ_7745c5c3_Err != nil {
-						return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/respondview/agents.templ`, Line: 262, Col: 113}
+						return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/respondview/agents.templ`, Line: 264, Col: 113}
 					}
 					_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var47)
 					if templ_7745c5c3_Err != nil {
