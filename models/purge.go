@@ -24,9 +24,10 @@ const (
 	// Searching looks for copies of a credential that no detector recognised.
 	Searching PurgeStage = "searching"
 	Removing  PurgeStage = "removing"
-	// Flushing takes what was removed out of SQLite's files.
-	Flushing PurgeStage = "flushing"
-	Purged   PurgeStage = "done"
+	// Scrubbing takes what was removed out of SQLite's pages, and Flushing out of its log.
+	Scrubbing PurgeStage = "scrubbing"
+	Flushing  PurgeStage = "flushing"
+	Purged    PurgeStage = "done"
 )
 
 // A Purge is one deletion. It outlives what it deletes, so it holds none of it in the clear.

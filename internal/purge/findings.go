@@ -43,7 +43,8 @@ func (r *run) removeFindings(tx *database.Tx, which *gorm.DB) ([]*models.Finding
 
 // blankExcerpts takes the evidence out of findings. The next look gives it back to those that stand.
 func (r *run) blankExcerpts(which *gorm.DB) error {
-	return tally(&r.counts.Excerpts, which.Table("findings").Where("excerpt <> ?", blankExcerpt).Updates(map[string]any{"excerpt": blankExcerpt, "signals": "null"}))
+	return tally(&r.counts.Excerpts, which.Table("findings").Where("excerpt <> ?", blankExcerpt).
+		Select("excerpt", "signals").Updates(&models.Finding{Excerpt: blankExcerpt}))
 }
 
 // tidyPaths sees to what the entity paths of changed entries hold of them: their contradictions

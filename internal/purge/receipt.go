@@ -31,11 +31,11 @@ func NotReached(postgres bool) []string {
 		"Copies elsewhere: what agents have read, and other entries that they wrote from it")
 }
 
-// flush clears SQLite's files of what was removed, then signs the receipt.
+// flush clears SQLite's log of what was removed, then signs the receipt.
 func (r *run) flush(ctx context.Context) (change, error) {
 	check := models.PurgeCheck{Result: "clean", DataFiles: "not_reached"}
 	if !r.store.DB.Postgres {
-		if done, err := scrubFiles(ctx, r.store.DB); !done {
+		if done, err := emptyLog(ctx, r.store.DB); !done {
 			// Writes wait during each try, so they get their turn between them.
 			time.Sleep(4 * readerPatience)
 			return nil, err

@@ -175,7 +175,9 @@ func (r *run) removeRest(tx *database.Tx) (err error) {
 	}
 	if err == nil && !more {
 		r.purge.Subject = nil
-		r.enter(models.Flushing)
+		if r.enter(models.Scrubbing); tx.Postgres {
+			r.enter(models.Flushing)
+		}
 	}
 	return err
 }

@@ -99,7 +99,10 @@ func (s *Service) step(ctx context.Context, id int64) (*models.Purge, error) {
 
 // plan returns the next change, or nil if that has to wait.
 func (r *run) plan(ctx context.Context) (change, error) {
-	if r.purge.Stage == models.Flushing {
+	switch r.purge.Stage {
+	case models.Scrubbing:
+		return r.scrubPages(ctx)
+	case models.Flushing:
 		return r.flush(ctx)
 	}
 	encoded, err := r.box.Open(r.purge.Subject, r.purge.ReceiptID)
