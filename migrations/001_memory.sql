@@ -144,7 +144,9 @@ CREATE TABLE entry_words (
 );
 CREATE INDEX entry_words_words ON entry_words USING GIN (words);
 {{else}}
-CREATE VIRTUAL TABLE entry_words USING fts5 (name, body, tokenize = 'porter unicode61 remove_diacritics 2');
+-- Words arrive already split, and a search asks only which entries hold them.
+CREATE VIRTUAL TABLE entry_words USING fts5 (words, tokenize = 'porter ascii', detail = none, columnsize = 0);
+INSERT INTO entry_words (entry_words, rank) VALUES ('automerge', 8);
 -- Without this, a deleted entry's words stay in the index file.
 INSERT INTO entry_words (entry_words, rank) VALUES ('secure-delete', 1);
 {{end}}

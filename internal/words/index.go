@@ -29,7 +29,7 @@ func Update(tx *database.Tx, documents []Document) error {
 			outdated = append(outdated, document.EntryID)
 		}
 		if document.Value != nil {
-			rows = append(rows, document.EntryID, indexed(document.Name), indexed(Prose(document.Value)))
+			rows = append(rows, document.EntryID, indexed(document.Name+" "+Prose(document.Value)))
 		}
 	}
 	for _, id := range outdated {
@@ -38,10 +38,10 @@ func Update(tx *database.Tx, documents []Document) error {
 		}
 	}
 	if tx.Postgres {
-		return tx.InsertValues("INSERT INTO entry_words (rowid, words)", "(?, setweight(to_tsvector('english', ?), 'C') || to_tsvector('english', ?))",
+		return tx.InsertValues("INSERT INTO entry_words (rowid, words)", "(?, strip(to_tsvector('english', ?)))",
 			"ON CONFLICT (rowid) DO UPDATE SET words = excluded.words", rows)
 	}
-	return tx.InsertValues("INSERT INTO entry_words (rowid, name, body)", "(?, ?, ?)", "", rows)
+	return tx.InsertValues("INSERT INTO entry_words (rowid, words)", "(?, ?)", "", rows)
 }
 
 // indexed is the text that the database stems. Postgres holds 1 MB of words a row, so a long text
