@@ -10,6 +10,7 @@ CREATE TABLE recall_changes (
   entry_ids {{.Bytes}}
 );
 CREATE INDEX recall_changes_fence ON recall_changes (fence_hash, stamp);
+{{if .Postgres}}CREATE INDEX recall_changes_stamp ON recall_changes (stamp);{{end}}
 
 -- What the embeddings endpoint made of each entry's current version.
 CREATE TABLE recall_vectors (

@@ -39,6 +39,7 @@ type serveCommand struct {
 	SecretsFlags
 	LogFlags
 	SingleSignOn sso.Settings `embed:""`
+	recall.EmbeddingSettings
 	StoreFlags
 	limits.Limits
 	Retention retention.Periods `embed:""`

@@ -24,7 +24,7 @@ const (
 type Question struct {
 	Question string `json:"question" jsonschema:"The question, in plain words."`
 	TopK     int    `json:"top_k,omitempty" jsonschema:"The most pieces of evidence to return. Defaults to 20."`
-	Depth    string `json:"depth,omitempty" jsonschema:"fast uses words only; auto, the default, also uses the server's embeddings endpoint if it has one; deep insists on it."`
+	Depth    string `json:"depth,omitempty" jsonschema:"fast uses words only; auto, the default, also uses the server's embeddings endpoint if it has one; deep is auto that fails if it has none."`
 	Asker
 }
 
@@ -126,10 +126,10 @@ func (s *Service) Recall(ctx context.Context, caller memory.Caller, question Que
 	if !slices.Contains([]string{"", "fast", "auto", "deep"}, question.Depth) {
 		return nil, fault.Invalid("depth", "depth must be fast, auto or deep.")
 	}
-	if question.Depth == "deep" {
+	if question.Depth == "deep" && s.meanings == nil {
 		return nil, fault.New(http.StatusUnprocessableEntity, "Deep recall needs an embeddings endpoint (--embeddings-url). Ask again with depth auto.").WithCode("DEEP_RECALL_UNAVAILABLE")
 	}
-	found, err := s.Find(ctx, access, Query{Text: question.Question, Limit: question.TopK})
+	found, err := s.Find(ctx, access, Query{Text: question.Question, Limit: question.TopK, WordsOnly: question.Depth == "fast"})
 	if err != nil {
 		return nil, err
 	}

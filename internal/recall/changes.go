@@ -36,7 +36,7 @@ func follow(tx *database.Tx, changed []memory.Current) error {
 			return err
 		}
 	}
-	if len(outdated) == 0 {
+	if len(outdated) == 0 || tx.Context().Value(unchangedText{}) != nil {
 		return nil
 	}
 	return tx.Run("DELETE FROM recall_vectors WHERE entry_id "+inList(tx.Postgres), idList(outdated))
@@ -76,16 +76,19 @@ func horizonNow(db database.Reader) (now horizon, err error) {
 	})
 }
 
-// changesBetween lists a fence's entries that changed, ascending, or says that any may have.
-func changesBetween(db database.Reader, fence models.Fence, from, to horizon) (entryIDs []int64, all bool, err error) {
+// changesOf lists a fence's entries that changed, ascending, or says that any may have.
+func changesOf(db database.Reader, fence models.Fence, from, to horizon) (entryIDs []int64, all bool, err error) {
+	return changesBetween(db, "fence_hash IN (?, ?) AND ", []any{hashOf(fence), hashOf(models.Fence{NamespaceID: fence.NamespaceID})}, from, to)
+}
+
+func changesBetween(db database.Reader, filter string, filterArgs []any, from, to horizon) (entryIDs []int64, all bool, err error) {
 	if from == to {
 		return nil, false, nil
 	}
-	const ofFence = "SELECT entry_ids FROM recall_changes WHERE fence_hash IN (?, ?) AND "
-	own, namespace := hashOf(fence), hashOf(models.Fence{NamespaceID: fence.NamespaceID})
-	query, args := ofFence+"stamp >= CAST(? AS BIGINT) AND stamp < CAST(? AS BIGINT)", []any{own, namespace, from.next, to.next}
+	filtered := "SELECT entry_ids FROM recall_changes WHERE " + filter
+	query, args := filtered+"stamp >= CAST(? AS BIGINT) AND stamp < CAST(? AS BIGINT)", slices.Concat(filterArgs, []any{from.next, to.next})
 	if from.open != "" {
-		query, args = query+" UNION ALL "+ofFence+"stamp = ANY(?::text::bigint[])", append(args, own, namespace, "{"+from.open+"}")
+		query, args = query+" UNION ALL "+filtered+"stamp = ANY(?::text::bigint[])", slices.Concat(args, filterArgs, []any{"{" + from.open + "}"})
 	}
 	err = db.Each(query, args, func(row *sql.Rows) error {
 		var packed []byte
@@ -105,6 +108,10 @@ func (pruneArgs) Kind() string { return "recall_prune" }
 func (s *Service) Register() {
 	river.AddWorker(s.store.Jobs.Workers, river.WorkFunc(s.prune))
 	s.store.Jobs.Every(time.Hour, pruneArgs{})
+	river.AddWorker(s.store.Jobs.Workers, river.WorkFunc(s.embedWaiting))
+	if s.meanings != nil {
+		s.store.Jobs.Every(embedInterval, embedArgs{})
+	}
 }
 
 func (s *Service) prune(ctx context.Context, _ *river.Job[pruneArgs]) error {

@@ -28,6 +28,8 @@ type Query struct {
 	MinConfidence float64
 	// Partial also takes entries that hold only a good part of the text, as a search by keywords does.
 	Partial bool
+	// WordsOnly leaves the embeddings endpoint out.
+	WordsOnly bool
 }
 
 // Status says what the evidence amounts to.
@@ -77,9 +79,6 @@ func (f *Found) Served() []memory.Served {
 	return served
 }
 
-// maskedByRule is the reason for refusing a version that was found by words that a rule masks.
-const maskedByRule memory.Reason = "masked_by_rule"
-
 // Find gathers the evidence on a question. It records no read: see Access.Record.
 func (s *Service) Find(ctx context.Context, access *memory.Access, query Query) (*Found, error) {
 	x, err := s.indexOf(ctx, access.Fence)
@@ -94,11 +93,16 @@ func (s *Service) Find(ctx context.Context, access *memory.Access, query Query) 
 		MinConfidence: float32(query.MinConfidence), Without: map[int64]bool{}, Limit: max(limit, deciding),
 	}
 	found := &Found{}
+	if s.meanings != nil && !query.WordsOnly {
+		if search.Near, found.LexicalOnly, err = s.near(ctx, access, x.signs, query.Text); err != nil {
+			return nil, err
+		}
+	}
 	var passed []Evidence
 	// What the gate refuses must not lend weight to its neighbours, so the search is made again without it.
 	for range rounds {
 		known := len(search.Without)
-		if passed, err = s.pass(ctx, access, x.Search(search), search.Without, found); err != nil {
+		if passed, err = s.pass(ctx, access, x.words.Search(search), search.Without, found); err != nil {
 			return nil, err
 		}
 		if len(search.Without) == known {
@@ -128,7 +132,7 @@ func (s *Service) pass(ctx context.Context, access *memory.Access, result index.
 			continue
 		}
 		if one := served[0]; one.Hides(result.Words) {
-			without[hit.ID], found.refused = true, append(found.refused, memory.Refused{Item: one.Item, Reason: maskedByRule})
+			without[hit.ID], found.refused = true, append(found.refused, memory.Refused{Item: one.Item, Reason: MaskedByRule})
 		} else {
 			passed = append(passed, Evidence{one, seal.Text(one.Value), rounded(float64(hit.Score)), hit})
 		}

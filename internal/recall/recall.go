@@ -16,6 +16,8 @@ import (
 type Service struct {
 	store       *core.Core
 	ids, tokens *keys.MAC
+	// meanings is nil without an embeddings endpoint.
+	meanings *meanings
 
 	mu      sync.Mutex
 	shelves *simplelru.LRU[models.Fence, *shelf]

@@ -30,9 +30,14 @@ type shelf struct {
 	// usedAt is guarded by the service's lock, and the rest by mu.
 	usedAt time.Time
 
-	mu    sync.Mutex
-	index *index.Index
-	seen  horizon
+	mu sync.Mutex
+	indexes
+	seen horizon
+}
+
+type indexes struct {
+	words *index.Index
+	signs *signs
 }
 
 func (s *Service) shelfOf(fence models.Fence) *shelf {
@@ -53,7 +58,7 @@ func (s *Service) shelfOf(fence models.Fence) *shelf {
 }
 
 // indexOf returns a fence's index, holding every write that was acknowledged before the call.
-func (s *Service) indexOf(ctx context.Context, fence models.Fence) (*index.Index, error) {
+func (s *Service) indexOf(ctx context.Context, fence models.Fence) (indexes, error) {
 	kept := s.shelfOf(fence)
 	kept.mu.Lock()
 	defer kept.mu.Unlock()
@@ -61,31 +66,31 @@ func (s *Service) indexOf(ctx context.Context, fence models.Fence) (*index.Index
 	db := s.store.DB.Reader(context.WithoutCancel(ctx))
 	now, err := horizonNow(db)
 	if err != nil {
-		return nil, err
+		return indexes{}, err
 	}
 	var changed []int64
-	x, anew := kept.index, kept.index == nil || kept.index.Worn()
+	x, anew := kept.indexes, kept.words == nil || kept.words.Worn()
 	if !anew {
-		changed, anew, err = changesBetween(db, fence, kept.seen, now)
+		changed, anew, err = changesOf(db, fence, kept.seen, now)
 	}
 	if err == nil && anew {
-		x, kept.index, changed = index.New(), nil, nil
+		x, kept.indexes, changed = indexes{index.New(), &signs{byEntry: map[int64][]uint64{}}}, indexes{}, nil
 		err = fence.Within(db.Table("entries"), "entries").Pluck("id", &changed).Error
 		slices.Sort(changed)
 	}
 	if err == nil {
-		err = load(db, fence, x, changed)
+		err = s.load(db, fence, x, changed)
 	}
 	if err != nil {
-		kept.index = nil
-		return nil, err
+		kept.indexes = indexes{}
+		return indexes{}, err
 	}
-	kept.index, kept.seen = x, now
+	kept.indexes, kept.seen = x, now
 	return x, nil
 }
 
 // load brings entries up to date in an index, reading one batch while it indexes the last.
-func load(db database.Reader, fence models.Fence, x *index.Index, entryIDs []int64) error {
+func (s *Service) load(db database.Reader, fence models.Fence, x indexes, entryIDs []int64) error {
 	var indexing sync.WaitGroup
 	defer indexing.Wait()
 	for some := range slices.Chunk(entryIDs, loadBatch) {
@@ -94,7 +99,14 @@ func load(db database.Reader, fence models.Fence, x *index.Index, entryIDs []int
 			return err
 		}
 		indexing.Wait()
-		indexing.Go(func() { x.Update(some, documents) })
+		indexing.Go(func() { x.words.Update(some, documents) })
+		if m := s.meanings; m != nil && !m.pgvector {
+			vectors, err := m.stored(db, some)
+			if err != nil {
+				return err
+			}
+			x.signs.update(some, vectors)
+		}
 	}
 	return nil
 }
