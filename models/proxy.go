@@ -66,7 +66,7 @@ type RecalledVersion struct {
 // CapturedText says what became of one side of a model call.
 type CapturedText struct {
 	Role  string `json:"role" enum:"user,assistant"`
-	State string `json:"state" enum:"stored,masked,quarantined,duplicate,blocked,withdrawn,failed"`
+	State string `json:"state" enum:"stored,masked,quarantined,duplicate,blocked,private,withdrawn,failed"`
 	// SourceID is what deletes it.
 	SourceID string `json:"source_id,omitempty"`
 	// EntryID is the first of its entries.

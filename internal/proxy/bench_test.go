@@ -52,22 +52,29 @@ func deltas(count int) []string {
 	return text
 }
 
-func drain(b *testing.B, url string) {
-	response := open(b, url, request(messagesPath, true, user(fmt.Sprint("Write report ", rand.Int32()))))
-	defer response.Body.Close()
-	must(io.Copy(io.Discard, response.Body))
-}
-
-// BenchmarkStream is 400 deltas, 200 a second, with recall and capture on.
+// BenchmarkStream is 20 streams at once, each of 400 deltas at 100 a second, with recall and capture on.
 func BenchmarkStream(b *testing.B) {
+	const streams = 20
 	beside(b, func(b *testing.B, r *rig, url string) {
-		start := cpuTime()
-		for b.Loop() {
-			r.provider.Play(proxytest.Script{Text: deltas(400), Pace: 5 * time.Millisecond})
-			drain(b, url)
+		round := func(pace time.Duration) {
+			var reading sync.WaitGroup
+			for range streams {
+				r.provider.Play(proxytest.Script{Text: deltas(400), Pace: pace})
+				body := open(b, url, request(messagesPath, true, user(fmt.Sprint("Write report ", rand.Int32())))).Body //nolint:bodyclose // below
+				reading.Go(func() {
+					defer body.Close()
+					must(io.Copy(io.Discard, body))
+				})
+			}
+			reading.Wait()
 			r.settle()
 		}
-		b.ReportMetric((cpuTime()-start).Seconds()*1000/float64(b.N), "cpu-ms/stream")
+		round(0)
+		start := cpuTime()
+		for b.Loop() {
+			round(10 * time.Millisecond)
+		}
+		b.ReportMetric((cpuTime()-start).Seconds()*1000/float64(b.N*streams), "cpu-ms/stream")
 	})
 }
 

@@ -52,6 +52,11 @@ func TestHosted(t *testing.T) {
 		if _, _, err := chat.say(t, true, anthropic.NewTextBlock("Thanks")); err != nil || thoughts(provider.Last().Body) != 4 {
 			t.Errorf("after a restart: %v, %s", err, provider.Last().Body)
 		}
+		app.Post("/api/v1/memory/delete", `{"entity_path":"ops","key":"hours","idempotency_key":"k"}`).Want(200)
+		calls := provider.Calls()
+		if _, _, err := chat.say(t, true, anthropic.NewTextBlock("Go on")); err != nil || provider.Calls() != calls+1 || strings.Contains(provider.Last().Body, fact) {
+			t.Errorf("after a deletion: %v, %s", err, provider.Last().Body)
+		}
 		for _, file := range must(filepath.Glob(filepath.Join(server.Store.Dir, "*"))) {
 			if stored, _ := os.ReadFile(file); bytes.Contains(stored, []byte(credential)) || bytes.Contains(stored, []byte(talker.Thinking)) {
 				t.Errorf("%s holds the credential or thinking", file)

@@ -54,6 +54,11 @@ func (h hosted) capture(ctx context.Context, t *ticket, role string, trust float
 	}
 	captured := models.CapturedText{Role: role, Truncated: said.Truncated}
 	defer func() { t.Receipt.Captured.V = append(t.Receipt.Captured.V, captured) }()
+	if len(basis) > 0 && t.Private {
+		// Every agent could recall the answer, and with it what only this one may read.
+		captured.State = "private"
+		return nil
+	}
 	caller := memory.Caller{Principal: h.p, AgentID: t.Receipt.AgentID, SessionID: t.SessionID, Partition: t.Partition}
 	access, err := h.memory.Resume(ctx, caller, rbac.WriteMemory, t.Admission)
 	if err == nil {

@@ -12,6 +12,7 @@ import (
 	"github.com/mnemowatch/mnemowatch/internal/memory"
 	"github.com/mnemowatch/mnemowatch/internal/proxy"
 	"github.com/mnemowatch/mnemowatch/internal/proxy/proxytest"
+	"github.com/mnemowatch/mnemowatch/internal/seal"
 	"github.com/mnemowatch/mnemowatch/models"
 	"github.com/mnemowatch/mnemowatch/rbac"
 )
@@ -54,6 +55,7 @@ func TestWhatIsWithdrawnDuringACallIsNotWrittenAfterIt(t *testing.T) {
 		want   string
 	}{
 		"clear":                  {func(r *rig, _ *memory.Written) { r.clear() }, "user withdrawn;assistant withdrawn;"},
+		"purge of the partition": {func(r *rig, _ *memory.Written) { r.bury(memory.WholePartition) }, "user withdrawn;assistant withdrawn;"},
 		"purge of evidence":      {func(r *rig, _ *memory.Written) { r.bury("hours") }, "user stored;assistant withdrawn;"},
 		"quarantine of evidence": {(*rig).quarantine, "user stored;assistant withdrawn;"},
 		"purge of another":       {func(r *rig, _ *memory.Written) { r.bury("other") }, "user stored;assistant stored;"},
@@ -118,5 +120,14 @@ func TestTicketsAndReceiptsStayWithTheirOwners(t *testing.T) {
 		if _, err := r.nodes[0].Receipt(t.Context(), stranger, plan.ReceiptID); err == nil {
 			t.Errorf("%+v read the receipt", stranger)
 		}
+	}
+}
+
+func TestAnAnswerDoesNotShareUnsharedMemory(t *testing.T) {
+	r := onSQLite(t)
+	must(r.Memory.Write(t.Context(), memory.Caller{Principal: r.caller}, memory.Write{EntityPath: "ops", Key: "hours", Value: seal.Quote(fact), Shared: new(false)}))
+	r.provider.Play(proxytest.Script{Text: []string{"Its doors are open from seven."}})
+	if got := states(r.receipt(r.post(chatPath, request(chatPath, false, user(question))))); got != "user stored;assistant private;" || len(r.captured()) != 1 {
+		t.Errorf("%s %q", got, r.captured())
 	}
 }

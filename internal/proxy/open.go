@@ -142,6 +142,7 @@ func wordEnd(text string, at int) int {
 // the same on every later turn for as long as the gate's answer does.
 func (p *planner) give(served memory.Served, quote models.Quote) wire.Evidence {
 	p.given, p.Given = append(p.given, served), append(p.Given, quote.VersionID)
+	p.Private = p.Private || !served.Version.Shared
 	text, version := seal.Text(served.Value), served.Version
 	evidence := wire.Evidence{From: "observed", Text: strings.ToValidUTF8(text[min(quote.Start, len(text)):min(quote.End, len(text))], "")}
 	if quote.Start > 0 {

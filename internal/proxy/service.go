@@ -60,6 +60,8 @@ type ticket struct {
 	Shown  string
 	// Given lists every version in the call, from any turn.
 	Given []int64
+	// Private says that one of them is not shared with other agents.
+	Private bool
 }
 
 func (h hosted) owner() string {

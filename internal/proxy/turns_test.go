@@ -18,10 +18,9 @@ import (
 
 var thinker = proxytest.Script{Text: []string{"Noted."}, Thinking: "Let me see."}
 
-func (r *rig) exec(statement string, args ...any) {
-	r.t.Helper()
-	if err := r.DB.Write(r.t.Context(), func(tx *database.Tx) error { return tx.Exec(statement, args...).Error }); err != nil {
-		r.t.Fatal(err)
+func (r *rig) write(work func(*database.Tx) error) {
+	if err := r.DB.Write(r.t.Context(), work); err != nil {
+		r.t.Error(err)
 	}
 }
 
@@ -31,12 +30,12 @@ func (r *rig) quarantine(written *memory.Written) {
 
 // bury sets the fence that a purge of a source begins with.
 func (r *rig) bury(sourceID string) {
-	r.exec("INSERT INTO tombstones (tenant_id, namespace_id, generation, user_partition, source_id, purged_at) VALUES (?, ?, 1, '', ?, ?)",
-		r.Admin.TenantID, r.Admin.NamespaceID, sourceID, models.Now())
+	fence := models.Fence{TenantID: r.Admin.TenantID, NamespaceID: r.Admin.NamespaceID, Generation: r.Admin.Generation}
+	r.write(func(tx *database.Tx) error { return r.Memory.Bury(tx, fence, models.Now(), sourceID) })
 }
 
 func (r *rig) clear() {
-	r.exec("UPDATE namespaces SET generation = generation + 1 WHERE id = ?", r.Admin.NamespaceID)
+	r.write(func(tx *database.Tx) error { return tx.Exec("UPDATE namespaces SET generation = generation + 1").Error })
 }
 
 func thoughts(sent string) int { return strings.Count(sent, `"signature"`) }

@@ -46,7 +46,7 @@ func Overview(s State) templ.Component {
 				}()
 			}
 			ctx = templ.InitializeContext(ctx)
-			templ_7745c5c3_Err = views.Header("Proxy", "Give an application protected memory by changing its base URL, and its API key to one of ours.").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = views.Header("Proxy", "Point an OpenAI or Anthropic client here, and it gets gated recall and scanned capture.").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

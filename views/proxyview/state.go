@@ -102,6 +102,8 @@ func captureState(state string) (views.Tone, string) {
 		return views.Warning, "Stored for analysts, and held back from agents."
 	case "blocked":
 		return views.Danger, "Policy refused it."
+	case "private":
+		return views.Neutral, "Not stored: it rests on memory that this agent has not shared."
 	case "withdrawn":
 		return views.Neutral, "Not stored: it, or memory that it rested on, was deleted, cleared or quarantined."
 	}
