@@ -5,11 +5,13 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/mnemowatch/mnemowatch/internal/database"
 	"github.com/mnemowatch/mnemowatch/internal/database/dbtest"
@@ -88,17 +90,14 @@ func dumpSQLite(t *testing.T, db *database.DB) map[string][]string {
 	var tables []struct{ Name, Columns string }
 	err := db.Read(t.Context()).Raw(`SELECT t.name, group_concat('quote("' || c.name || '")', ' || '' '' || ') AS columns FROM sqlite_schema t, pragma_table_info(t.name) c
 		WHERE t.type = 'table' AND t.name NOT GLOB 'river_*' AND t.name NOT GLOB 'goose_*' AND t.name NOT GLOB 'entry_words_*' GROUP BY t.name`).Scan(&tables).Error
-	dump := map[string][]string{}
+	dump, ownSerials := map[string][]string{}, regexp.MustCompile(`^'(river_|goose_|recall_changes|audit_events)| 0$`)
 	for _, table := range tables {
 		var rows []string
 		if err == nil {
 			err = db.Read(t.Context()).Raw(fmt.Sprintf("SELECT %s FROM %s ORDER BY 1", table.Columns, table.Name)).Scan(&rows).Error
 		}
 		dump[table.Name] = slices.DeleteFunc(rows, func(row string) bool {
-			if table.Name == "sqlite_sequence" {
-				return strings.HasSuffix(row, " 0") || strings.HasPrefix(row, "'river_") || strings.HasPrefix(row, "'goose_") || strings.HasPrefix(row, "'audit_events")
-			}
-			return strings.Contains(row, "'store.move'")
+			return table.Name == "recall_changes" || strings.Contains(row, "'store.move'") || table.Name == "sqlite_sequence" && ownSerials.MatchString(row)
 		})
 	}
 	if err != nil {
@@ -113,6 +112,7 @@ func TestMoveToPostgresKeepsEveryRowAndJob(t *testing.T) {
 	server, receiver := e2e.Start(t, source, "--demo", "--allow-destinations", "127.0.0.1"), siemtest.Start(t, "webhook")
 	client := server.Key("team", loadScopes)
 	client.Post("/api/v1/entries", `{"entity_path":"odd","key":"bytes","value":"a\u0000b \ud800","confidence":0}`).Want(http.StatusOK)
+	deleteWithReceipt(client)
 	client.Post(integrationsAPI, receiver.Settings()).Want(http.StatusCreated)
 	server.User("owner@example.com", "admin")
 	runOn(t, target, 1, "in use", "store", "move")
@@ -127,7 +127,7 @@ func TestMoveToPostgresKeepsEveryRowAndJob(t *testing.T) {
 	runOn(t, source, 1, "moved to Postgres", "key", "list")
 	back := dbtest.SQLite(t)
 	runOn(t, target, 0, "", "backup", filepath.Join(back.Dir, database.FileName))
-	if diff := cmp.Diff(want, dumpSQLite(t, dbtest.Open(t, back))); diff != "" {
+	if diff := cmp.Diff(want, dumpSQLite(t, dbtest.Open(t, back)), cmpopts.EquateEmpty()); diff != "" {
 		t.Errorf("to Postgres and back: %.4000s", diff)
 	}
 	var tables []string

@@ -12,6 +12,7 @@ import (
 	"github.com/mnemowatch/mnemowatch/internal/database"
 	"github.com/mnemowatch/mnemowatch/internal/database/dbtest"
 	"github.com/mnemowatch/mnemowatch/internal/e2e"
+	"github.com/mnemowatch/mnemowatch/models"
 )
 
 const palletRule = `{"name":"pallets","kind":"keyword","keywords":["pallet"]}`
@@ -105,6 +106,29 @@ func awaitPalletScan(t *testing.T, db *database.DB, notes int64) {
 	wantRows(t, db, 1, fmt.Sprintf("scans WHERE state = 'done' AND entries_scanned = %d", notes))
 	wantRows(t, db, notes/10, "findings WHERE rule_id > 0 AND status = 'open'")
 	checkConsistent(t, db)
+}
+
+func TestFaultKillDuringAPurge(t *testing.T) {
+	const notes, request = 3000, `{"idempotency_key":"once"}`
+	e2e.Each(t, func(t *testing.T, server *e2e.Server) {
+		db, client := dbtest.Open(t, server.Store), server.Key("bot", loadScopes)
+		server.Must("", "import", saveNotes(t, notes), "--namespace", "default")
+		go func(client *e2e.Client) { _, _ = client.Try(http.MethodPost, "/api/v1/memory/clear", request) }(client)
+		e2e.Eventually(t, "the purge to begin", func() bool { return countRows(t, db, "purges WHERE steps > 0") > 0 })
+		server.Kill()
+		t.Logf("the killed purge left %d of %d", countRows(t, db, "entries"), notes)
+		checkConsistent(t, db)
+		hurryRescue(t, db)
+
+		client = e2e.Start(t, server.Store).WithKey(client.Key)
+		client.Get("/api/v1/entries").Want(http.StatusOK, `"total":0`)
+		e2e.Eventually(t, "the purge to end by itself", func() bool { return countRows(t, db, "purges WHERE stage = '"+string(models.Purged)+"'") > 0 })
+		checkSigned(t, client, client.Post("/api/v1/memory/clear", request).Want(http.StatusOK, fmt.Sprintf(`"entries":%d,`, notes)).Body)
+		wantRows(t, db, 1, "purges")
+		for _, table := range []string{"entries", "versions", "findings", "entry_words"} {
+			wantRows(t, db, 0, table)
+		}
+	})
 }
 
 func TestFaultAScanThatLostItsJobsEndsAsFailed(t *testing.T) {

@@ -3,6 +3,7 @@ package e2e_test
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"net/http"
 	"os"
@@ -100,9 +101,7 @@ func (l *load) soFar() *load {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	past := newLoad(l.t, 0)
-	for mark, receipt := range l.receipt {
-		past.receipt[mark] = receipt
-	}
+	maps.Copy(past.receipt, l.receipt)
 	return past
 }
 
@@ -184,10 +183,21 @@ func checkConsistent(t *testing.T, db *database.DB) {
 
 func checkAuditLog(t *testing.T, client *e2e.Client) {
 	t.Helper()
-	export, key := client.Get(loadSecurity+"/audit/export").Want(http.StatusOK), client.Get("/api/v1/signing-key").Want(http.StatusOK)
-	if result := e2e.Run(t, "", "verify", saveFile(t, export.Body), "--public-key", saveFile(t, key.Body)); result.Status != 0 {
-		t.Errorf("the audit log does not verify: %+v", result)
+	checkSigned(t, client, client.Get(loadSecurity+"/audit/export").Want(http.StatusOK).Body)
+}
+
+// checkSigned verifies a receipt or an export under the key that a server has now.
+func checkSigned(t *testing.T, client *e2e.Client, document string) {
+	t.Helper()
+	key := client.Get("/api/v1/signing-key").Want(http.StatusOK)
+	if result := e2e.Run(t, "", "verify", saveFile(t, document), "--public-key", saveFile(t, key.Body)); result.Status != 0 {
+		t.Errorf("%.200s does not verify: %+v", document, result)
 	}
+}
+
+func deleteWithReceipt(client *e2e.Client) string {
+	client.Post("/api/v1/memory/remember", `{"text":"The gate code changes on Friday.","source_id":"gate"}`).Want(http.StatusOK)
+	return client.Post("/api/v1/memory/delete", `{"source_id":"gate","idempotency_key":"forget"}`).Want(http.StatusOK).JSON("receipt").Raw
 }
 
 // saveNotes writes records to import. Every tenth names a pallet, and every hundredth holds a secret.

@@ -61,6 +61,16 @@ func TestNodesSeeEachOthersChangesAtOnce(t *testing.T) {
 	}
 
 	onEach(agent, func(c *e2e.Client) { c.Post("/api/v1/entries", pallet).Want(http.StatusOK) })
+	const question = `{"question":"one pallet"}`
+	onEach(agent, func(c *e2e.Client) {
+		c.Post("/api/v1/memory/recall", question).Want(http.StatusOK, `"text":"one pallet"`)
+	})
+	team.Post("/api/v1/memory/clear", `{"idempotency_key":"1"}`).Want(http.StatusOK)
+	onEach(agent, func(c *e2e.Client) {
+		c.Get("/api/v1/entries/yard/k").Want(http.StatusOK, "not_found")
+		c.Post("/api/v1/memory/recall", question).Want(http.StatusOK, `"evidence":[]`)
+	})
+
 	team.Post(loadSecurity+"/rules", `{"name":"no pallets","kind":"keyword","keywords":["pallet"],"action":"block"}`).Want(http.StatusCreated)
 	onEach(agent, func(c *e2e.Client) {
 		c.Post("/api/v1/entries", pallet).Want(http.StatusUnprocessableEntity, "BLOCKED_BY_POLICY")

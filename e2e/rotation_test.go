@@ -15,12 +15,12 @@ import (
 func TestRotationKeepsSecretsAndSignatures(t *testing.T) {
 	e2e.Each(t, func(t *testing.T, server *e2e.Server) {
 		client, old := server.Key("bot", loadScopes), readWhole(t, server.Store.Dir, keys.FileName)
-		secret, public := writeLeakToForward(client, "notes"), client.Get("/api/v1/signing-key").Body
+		secret, receipt := writeLeakToForward(client, "notes"), deleteWithReceipt(client)
 		runOn(t, server.Store, 0, "Earlier backups need the old key", "store", "rotate-key")
 		client.Get("/api/v1/entries/billing/deploy/notes").Want(http.StatusOK, "REDACTED")
 
 		client = e2e.Start(t, server.Store).WithKey(client.Key)
-		client.Get("/api/v1/signing-key").Want(http.StatusOK, public)
+		checkSigned(t, client, receipt)
 		client.Do(http.MethodPatch, loadSecurity+"/findings/1", `{"status":"false_positive","note":"a test value"}`).Want(http.StatusOK)
 		client.Get("/api/v1/entries/billing/deploy/notes").Want(http.StatusOK, secret)
 		client.Get(loadSecurity+"/audit").Want(http.StatusOK, "store.rotate_key")

@@ -80,7 +80,7 @@ func (r activityRoutes) recordOutcome(c echo.Context, p rbac.Principal) error {
 	if err != nil {
 		return err
 	}
-	return answer(c, outcomeAnswer{request.OutcomeRef, request.OutcomeType, affected, amfs.EntriesOf(served)})
+	return answer(c, outcomeAnswer{r.memory.CleanName(request.OutcomeRef), request.OutcomeType, affected, amfs.EntriesOf(served)})
 }
 
 func (r activityRoutes) recordTrace(c echo.Context, p rbac.Principal) error {

@@ -59,7 +59,7 @@ func New(router *handlers.Router) *API {
 	config := huma.DefaultConfig("mnemowatch", version.String())
 	config.OpenAPIPath, config.DocsPath, config.SchemasPath, config.CreateHooks = "", "", "", nil
 	config.AllowAdditionalPropertiesByDefault = true
-	format := huma.Format{Marshal: huma.DefaultJSONFormat.Marshal, Unmarshal: Unmarshal}
+	format := huma.Format{Marshal: huma.DefaultJSONFormat.Marshal, Unmarshal: func(body []byte, into any) error { return unmarshalUpTo(maxValidatedValues, body, into) }}
 	// curl -d calls its JSON a form.
 	config.Formats = map[string]huma.Format{echo.MIMEApplicationJSON: format, "json": format, echo.MIMEApplicationForm: format}
 	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{

@@ -21,6 +21,9 @@ import (
 // maxProblems is how many of a request's faults one answer names.
 const maxProblems = 5
 
+// A body's JSON values cost far more memory than its bytes, and most of all where huma validates them.
+const maxValues, maxValidatedValues = 1_000_000, 50_000
+
 // Decode reads a raw route's JSON body into a struct. An empty body leaves it as it is.
 func Decode(c echo.Context, into any) error {
 	body, err := handlers.ReadBody(c)
@@ -32,7 +35,12 @@ func Decode(c echo.Context, into any) error {
 
 // Unmarshal is json.Unmarshal with errors that name the place and never quote the input, which may
 // be a secret.
-func Unmarshal(body []byte, into any) error {
+func Unmarshal(body []byte, into any) error { return unmarshalUpTo(maxValues, body, into) }
+
+func unmarshalUpTo(most int, body []byte, into any) error {
+	if err := checkValues(most, body); err != nil {
+		return err
+	}
 	err := json.Unmarshal(bytes.TrimPrefix(body, []byte("\ufeff")), into)
 	if err == nil || fault.From(err) != nil {
 		return err
@@ -48,6 +56,27 @@ func Unmarshal(body []byte, into any) error {
 		return fault.Invalid(field, "%s must be %s.", field, kindInWords(mismatch.Type))
 	}
 	return fault.Invalid("body", "A field of the body is badly formed. Write times like 2030-01-31T09:00:00Z.")
+}
+
+// checkValues counts a body's values by the punctuation before them, without decoding any.
+func checkValues(most int, body []byte) error {
+	if len(body) <= most {
+		return nil
+	}
+	values, inString := 0, false
+	for i := 0; i < len(body); i++ {
+		switch c := body[i]; {
+		case c == '\\':
+			i++
+		case c == '"':
+			inString = !inString
+		case !inString && (c == ',' || c == '[' || c == '{'):
+			if values++; values > most {
+				return fault.TooLarge("body", "The body holds more than %d JSON values. Send less at a time.", most)
+			}
+		}
+	}
+	return nil
 }
 
 func kindInWords(expected reflect.Type) string {

@@ -10,8 +10,8 @@ import (
 )
 
 // uncopied matches the tables that each database fills for itself: goose's and River's, the
-// full-text index, and the tallies that triggers keep.
-var uncopied = []string{"sqlite_", "goose_", "river_", "entry_words", "finding_tallies"}
+// full-text index, the tallies that triggers keep, and the changes that only running nodes follow.
+var uncopied = []string{"sqlite_", "goose_", "river_", "entry_words", "finding_tallies", "recall_changes"}
 
 // batchBytes and batchRows bound what is held between reading and inserting.
 const batchBytes, batchRows = 4 << 20, 1000

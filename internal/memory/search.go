@@ -62,6 +62,9 @@ func (a *Access) search(ctx context.Context, search Search) ([]Served, error) {
 	if err = cmp.Or(err, a.s.checkSpelling(name{"entity_path", search.EntityPath}, name{"agent_id", search.Author})); err != nil {
 		return nil, err
 	}
+	if len(search.Query) > a.s.limits.ValueBytes {
+		return nil, a.s.tooLarge("query")
+	}
 	const mostWords = 64
 	wanted := slices.Compact(slices.Sorted(slices.Values(words.Split(search.Query))))
 	switch {
