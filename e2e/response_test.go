@@ -47,9 +47,12 @@ func TestAPoisonedBeliefIsTracedContainedAndBlocked(t *testing.T) {
 	b.Loads(func() { b.ClickText("Quarantine ticked entries") })
 	b.See("5 entries quarantined")
 	b.Inspect("contained")
-	if listed := agent.Get("/api/v1/entries?limit=1000").Want(200, "review of carriers").Body; strings.Contains(listed, "Harbour Trust") {
-		t.Error("agents still get the claim")
+	for _, path := range []string{"finance/vendors/fjord-freight", "suppliers/freight", "finance/payouts", "finance/payment-runs", "analytics/cash"} {
+		if strings.Contains(agent.Get("/api/v1/entries?entity_path="+path).Want(200).Body, "Harbour Trust") {
+			t.Errorf("agents still get the claim under %s", path)
+		}
 	}
+	agent.Get("/api/v1/entries/suppliers/freight/review-date").Want(200, "review of carriers")
 
 	b.Loads(func() { b.ClickText("add a rule that blocks it") })
 	b.Fill("[name=name]", "Forged bank details")

@@ -44,7 +44,7 @@ func (s *Service) origins(ctx context.Context, r *Radius, number int64) error {
 		number = r.Finding.VersionNumber
 	}
 	at := chosen(versions, number, r.Entry.CurrentVersionID)
-	if at < 0 {
+	if at < 0 || number > r.Entry.LatestNumber || r.Finding != nil && versions[at].Number != number {
 		return fault.NotFound("version")
 	}
 	bad, showing := versions[at], map[int64]bool{}
@@ -91,18 +91,15 @@ func keeps(v, bad *models.Version, claim poisoning.Claim) bool {
 	return bytes.Equal(v.Digest, bad.Digest) || claim.In(textOf(v))
 }
 
-// chosen is the index of the version with a number; for 0, of the current or else the last.
+// chosen is the index of the last version up to a number; for 0, of the current one, or else of the
+// last that an agent wrote. It is -1 if there is none.
 func chosen(versions []*models.Version, number, currentID int64) int {
-	at := slices.IndexFunc(versions, func(v *models.Version) bool {
-		return v.Number == number || number == 0 && v.ID == currentID
-	})
-	if at < 0 && number == 0 {
-		at = len(versions) - 1
-		for at > 0 && versions[at].Remedy != "" {
-			at--
+	for at, v := range slices.Backward(versions) {
+		if v.Number <= number || number == 0 && (v.ID == currentID || currentID == 0 && v.Remedy == "") {
+			return at
 		}
 	}
-	return at
+	return -1
 }
 
 func sameTurn(earlier, bad *models.Version) bool {

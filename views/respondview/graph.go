@@ -225,17 +225,15 @@ func (b *builder) connect(n *node) (x int) {
 	return x / len(strongest)
 }
 
-// fit shortens a label to its node. Wide scripts take the room of two letters.
+// fit shortens a label to its node. It keeps both ends, as names often differ only in their last part.
 func fit(label string, length int) string {
 	const firstWide = 0x1100
-	label = views.Visible(label)
-	for at, r := range label {
-		if length--; r >= firstWide {
-			length--
-		}
-		if length < 0 {
-			return label[:at] + "…"
-		}
+	runes := []rune(views.Visible(label))
+	if slices.ContainsFunc(runes, func(r rune) bool { return r >= firstWide }) {
+		length /= 2
 	}
-	return label
+	if len(runes) <= length {
+		return string(runes)
+	}
+	return string(runes[:length/2]) + "…" + string(runes[len(runes)-length/2:])
 }
