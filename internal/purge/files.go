@@ -20,6 +20,13 @@ const readPages = 16_000
 // but not the copies that it left there earlier, when it moved the row from page to page.
 func (r *run) scrubPages(ctx context.Context) (change, error) {
 	db, after := r.store.DB.Reader(ctx), r.purge.Place.V.AfterRowID
+	if r.purge.Place.V.Sweep == 0 {
+		posts, err := staleSignposts(db)
+		return func(tx *database.Tx) error {
+			r.purge.Place.V.Sweep++
+			return renewSignposts(tx, posts)
+		}, err
+	}
 	pages, err := countPages(db)
 	if err != nil {
 		return nil, err

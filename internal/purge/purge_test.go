@@ -8,7 +8,9 @@ import (
 	"testing"
 
 	"github.com/mnemowatch/mnemowatch/detectors/fake"
+	"github.com/mnemowatch/mnemowatch/internal/core/coretest"
 	"github.com/mnemowatch/mnemowatch/internal/database"
+	"github.com/mnemowatch/mnemowatch/internal/database/dbtest"
 	"github.com/mnemowatch/mnemowatch/internal/e2e"
 	"github.com/mnemowatch/mnemowatch/internal/importer"
 	"github.com/mnemowatch/mnemowatch/internal/memory"
@@ -66,6 +68,7 @@ func TestASourceLeavesNoExcerptAndBringsNothingBack(t *testing.T) {
 		f.purges(f.deleting(b, purge.DeleteRequest{SourceID: "doomed"}), "quorvex")
 		f.want(f.read(a, "infra:edited"), "The billing host is other.example.net")
 		f.want(refusal(f.Memory.Write(ctx, a, note("infra:again", "Anything.", "doomed"))), "409 SOURCE_ID_PURGED")
+		f.AddWorkers()
 		f.Work()
 		e2e.Eventually(t, "the path to be compared again", func() bool {
 			return f.count("findings WHERE status = 'open' AND basis = 'path'") == 1 && f.count("findings WHERE excerpt LIKE '%6379%'") == 1
@@ -112,6 +115,24 @@ func TestACredentialIsCutOutOfEveryVersion(t *testing.T) {
 		f.want(f.read(a, "ops:hint"), "Try [REDACTED:secret:purged] there.")
 		f.want(f.count("findings WHERE tenant_id = ?", f.Admin.TenantID), 1)
 	})
+}
+
+func TestEveryTypeOfCredentialCanBePurged(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, coretest.Open(t, dbtest.SQLite(t)))
+	for i, kind := range fake.SecretTypes() {
+		f.write(f.as("a"), note(fmt.Sprint("ops:k", i), fake.Label(kind)+fake.New(5).Value(kind), ""))
+	}
+	copies := must(database.Find[models.CredentialCopy](f.DB.Read(t.Context())))
+	f.want(len(copies) >= len(fake.SecretTypes())/2, true)
+	for _, held := range copies {
+		// One that is part of another has gone with it.
+		if f.count("credential_copies WHERE credential = ?", held.Credential) > 0 {
+			f.report(f.purging(purge.Target{Kind: models.PurgeCredential, Credential: held.Credential})())
+		}
+	}
+	f.want([]int64{f.count("versions WHERE sealed IS NOT NULL"), f.count("findings WHERE category = 'secret' OR basis = 'signature'")}, "[0 0]")
+	f.want(len(must(f.Memory.Search(t.Context(), f.as("a"), memory.Search{Limit: 1000}))), len(fake.SecretTypes()))
 }
 
 func TestWorkUnderWayCannotWriteBack(t *testing.T) {
@@ -196,7 +217,8 @@ func TestImportsDoNotBringItBack(t *testing.T) {
 	})
 }
 
-// fill writes entries of two sources in turn and out of order, so that they share every page.
+// fill writes entries of two sources in turn and out of order, so that they share every page of
+// the tables and of the word index.
 func (f fixture) fill(entries int) {
 	access := must(f.Memory.Admit(f.t.Context(), f.as("a"), rbac.WriteMemory))
 	var writes []memory.Write
@@ -206,7 +228,7 @@ func (f fixture) fill(entries int) {
 			source, word = "doomed", "xqzzvk"
 		}
 		name := fmt.Sprintf("bulk/%d:%05d%s%s", i%7, i*7919%100_000, word, strings.Repeat("k", i*31%90))
-		if writes = append(writes, note(name, fmt.Sprintf("Note %d %s%s.", i, word, strings.Repeat(" and so on", i*13%40)), source)); len(writes) == 100 || i == entries-1 {
+		if writes = append(writes, note(name, fmt.Sprintf("Note %d%s %[1]d%[2]sq %[1]d%[2]sw%[3]s.", i, word, strings.Repeat(" and so on", i*13%40)), source)); len(writes) == 100 || i == entries-1 {
 			must(access.WriteAll(f.t.Context(), writes, nil))
 			writes = nil
 		}
@@ -220,7 +242,7 @@ func TestABigPurgeIsFencedAtOnceAndFinishedByAJob(t *testing.T) {
 		f.Patience = 0
 		pending := must(f.Delete(ctx, a, purge.DeleteRequest{SourceID: "doomed"}))
 		f.want([]any{pending.Status, pending.Receipt == nil, f.count("entries")}, "[pending true 2400]")
-		f.want(len(must(f.Memory.Search(ctx, a, memory.Search{Query: "xqzzvk"}))), 0)
+		f.want(len(must(f.Memory.Search(ctx, a, memory.Search{Query: "3xqzzvk"}))), 0)
 		f.want(must(f.Delete(ctx, a, purge.DeleteRequest{SourceID: "doomed"})).ReceiptID, pending.ReceiptID)
 
 		// A reader that began earlier keeps SQLite's log from being emptied, and so the receipt waits.
@@ -239,6 +261,9 @@ func TestABigPurgeIsFencedAtOnceAndFinishedByAJob(t *testing.T) {
 		f.want(f.holders("xqzzvk"), "[]")
 		if !f.DB.Postgres {
 			f.want(f.count("pragma_integrity_check WHERE integrity_check <> 'ok'"), 0)
+		}
+		for i := 1; i < 2400; i += 51 {
+			f.want(len(must(f.Memory.Search(ctx, a, memory.Search{Query: fmt.Sprintf("%dordinary", i)}))), 1)
 		}
 		f.want(len(must(database.Find[models.Entry](f.DB.Read(ctx).Where("entity_path LIKE 'bulk%'")))), 1600)
 	})
