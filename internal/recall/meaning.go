@@ -112,7 +112,7 @@ func (s *Service) near(ctx context.Context, access *memory.Access, signs *signs,
 	}
 	floor := float32(0)
 	for _, other := range unrelated {
-		floor = max(floor, min(0.99, asked[0].cosine(other)))
+		floor = max(floor, asked[0].cosine(other))
 	}
 	closest, err := s.closest(ctx, access.Fence, signs, asked[0])
 	if err != nil {
@@ -120,7 +120,7 @@ func (s *Service) near(ctx context.Context, access *memory.Access, signs *signs,
 	}
 	likeness = map[int64]float32{}
 	for id, stored := range closest {
-		if like := (asked[0].cosine(stored) - floor) / (1 - floor); like >= least && len(stored) == len(asked[0]) {
+		if like := (asked[0].cosine(stored) - floor) / max(0.01, 1-floor); like >= least && len(stored) == len(asked[0]) {
 			likeness[id] = like
 		}
 	}

@@ -32,7 +32,7 @@ func (s *search) judge(read *reading) (coverage float32, answers bool) {
 }
 
 func (s *search) cover(read *reading, clause uint32, framing bool) (c cover) {
-	const nearbyStrength, foundFrom = 0.85, 0.4
+	const nearbyStrength, foundFrom, verbWeight = 0.85, 0.4, 0.4
 	for i := range s.concepts {
 		concept := &s.concepts[i]
 		if concept.clauses&clause == 0 || concept.framing && !framing {
@@ -43,9 +43,14 @@ func (s *search) cover(read *reading, clause uint32, framing bool) (c cover) {
 			continue
 		}
 		strength := min(1, max(read.strengths[i], nearbyStrength*read.nearby[i]))
-		c.weight, c.found = c.weight+concept.weight, c.found+concept.weight*strength
+		weight := concept.weight
+		// A question keeps the nouns of what was said far more often than its verbs.
+		if concept.verb && read.party != 0 {
+			weight *= verbWeight
+		}
+		c.weight, c.found = c.weight+weight, c.found+weight*strength
 		if concept.unheardOf {
-			c.unheardOf += concept.weight
+			c.unheardOf += weight
 		}
 		switch found := strength >= foundFrom; {
 		case !concept.name:
@@ -70,7 +75,7 @@ func (c cover) suffices() bool {
 	case c.subjects > 0 && c.foundSubjects == 0 && !c.party:
 		// The right name, but another subject.
 		return false
-	case share >= 0.58:
+	case share >= 0.58, c.party && share >= 0.42:
 		return true
 	case c.unheardOf >= 0.5*c.weight:
 		return false

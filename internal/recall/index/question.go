@@ -57,6 +57,8 @@ type concept struct {
 	// framing words need not be found, a name is spelt with a capital, and an unheard-of word is
 	// nowhere in the store, nor is any like it.
 	framing, name, unheardOf bool
+	// verb is a guess from its place and ending.
+	verb bool
 }
 
 type question struct {
@@ -121,6 +123,7 @@ func (q *question) read(sentence, names []string, clause uint32) {
 		} else if len(q.concepts) < mostWords {
 			c.framing = english.framing[c.stem] || isYear(word) || isDayOfMonth(sentence, i)
 			c.name = !c.framing && slices.Contains(names, word)
+			c.verb = !c.name && (i > 0 && slices.Contains(names, sentence[i-1]) || strings.HasSuffix(word, "ed"))
 			q.concepts = append(q.concepts, c)
 		}
 	}
