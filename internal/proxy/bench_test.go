@@ -5,6 +5,7 @@ package proxy_test
 import (
 	"fmt"
 	"io"
+	"log"
 	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
@@ -29,7 +30,13 @@ import (
 // stand-in and the client share the process, so a proxy's own cost is its figure less the first.
 func beside(b *testing.B, run func(b *testing.B, r *rig, url string)) {
 	r := onSQLite(b)
-	plain := httptest.NewServer(httputil.NewSingleHostReverseProxy(must(url.Parse(r.provider.URL))))
+	peer := httputil.NewSingleHostReverseProxy(must(url.Parse(r.provider.URL)))
+	peer.ErrorLog = log.New(io.Discard, "", 0)
+	plain := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		// Otherwise a quick reply closes the request's body under the peer, which then drops the stream.
+		_ = http.NewResponseController(w).EnableFullDuplex()
+		peer.ServeHTTP(w, request)
+	}))
 	defer plain.Close()
 	for _, way := range [][2]string{{"direct", r.provider.URL}, {"ReverseProxy", plain.URL}, {"relay", r.url}} {
 		b.Run(way[0], func(b *testing.B) { run(b, r, way[1]+messagesPath) })
