@@ -90,7 +90,7 @@ func (s *Service) Find(ctx context.Context, access *memory.Access, query Query) 
 	const deciding, rounds = 10, 8
 	search := index.Query{
 		Text: query.Text[max(0, len(query.Text)-longestQuery):], Agent: access.AgentID, Path: query.EntityPath,
-		MinConfidence: float32(query.MinConfidence), Without: map[int64]bool{}, Limit: max(limit, deciding),
+		MinConfidence: float32(query.MinConfidence), Without: map[int64]bool{}, Limit: max(limit, deciding), Questions: query.Partial,
 	}
 	found := &Found{}
 	if s.meanings != nil && !query.WordsOnly {

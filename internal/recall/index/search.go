@@ -15,6 +15,8 @@ type Query struct {
 	// Path keeps to the documents at a path or below it.
 	Path          string
 	MinConfidence float32
+	// Questions also takes notes that only ask, which answer nothing.
+	Questions bool
 	// Without are documents to treat as absent.
 	Without map[int64]bool
 	// Near gives documents' likeness to the question in meaning, from 0 to 1, by some other measure.
@@ -107,6 +109,9 @@ func (s *search) visible(at slot) bool {
 func (s *search) eligible(at slot) bool {
 	r := &s.records[at]
 	if !s.visible(at) || s.MinConfidence > 0 && r.confidence < s.MinConfidence {
+		return false
+	}
+	if r.traits&(asks|states) == asks && r.speaker == none && !s.Questions {
 		return false
 	}
 	rest, under := strings.CutPrefix(s.threads[r.thread].path, strings.TrimSuffix(s.Path, "/"))

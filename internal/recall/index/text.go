@@ -15,6 +15,8 @@ const (
 	asks traits = 1 << iota
 	// onlyAsks marks a text that states next to nothing beside its question.
 	onlyAsks
+	// states marks a text with a sentence that is no question.
+	states
 	tellsTime
 	tellsOfSelf
 )
@@ -65,11 +67,13 @@ func questionTraits(said string) (found traits) {
 	asked := 0
 	for sentence := range sentences(said) {
 		if strings.HasSuffix(sentence, "?") {
-			found, asked = asks, asked+len(sentence)
+			found, asked = found|asks, asked+len(sentence)
+		} else if sentence != "" {
+			found |= states
 		}
 	}
 	const exclamation = 40
-	if found != 0 && len(said)-asked < exclamation {
+	if found&asks != 0 && len(said)-asked < exclamation {
 		found |= onlyAsks
 	}
 	return found
