@@ -2,6 +2,8 @@ package memory
 
 import (
 	"bytes"
+	"database/sql"
+	"encoding/binary"
 	"slices"
 	"strings"
 
@@ -58,6 +60,26 @@ func (s *Service) Erase(tx *database.Tx, entries []*models.Entry, versionIDs []i
 		return nil, nil, err
 	}
 	return dropped, kept, s.Reindex(tx, changed)
+}
+
+// forgetPurgedPaths keeps a list that was read just before a purge from storing its path after it.
+func forgetPurgedPaths(tx *database.Tx, lists []*models.ListRead) error {
+	for _, list := range lists {
+		path := list.EntityPath
+		if path == "" {
+			continue
+		}
+		first, _ := binary.Varint(list.VersionIDs)
+		list.EntityPath = ""
+		err := tx.Reader().Each("SELECT 1 FROM versions WHERE id = ?", []any{first}, func(*sql.Rows) error {
+			list.EntityPath = path
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // EntryIDs lists the ids of entries.

@@ -66,7 +66,7 @@ func (s *Service) commitReads(tx *database.Tx, readings []*reading) error {
 	for _, r := range readings {
 		a, at := r.access, cmp.Or(r.at, tx.Now)
 		if r.listed {
-			lists = append(lists, r.asList(at))
+			lists, tenants = append(lists, r.asList(at)), append(tenants, models.TenantLock(a.TenantID))
 			continue
 		}
 		for i, one := range r.served {
@@ -88,6 +88,9 @@ func (s *Service) commitReads(tx *database.Tx, readings []*reading) error {
 		}
 	}
 	if err := cmp.Or(tx.Share(tenants...), tx.Lock(locks...)); err != nil {
+		return err
+	}
+	if err := forgetPurgedPaths(tx, lists); err != nil {
 		return err
 	}
 	rows := slices.SortedFunc(maps.Values(reads), func(a, b *models.Read) int {

@@ -1,6 +1,7 @@
 package purge_test
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -36,10 +37,13 @@ func TestAnEntryGoesWithEverythingThatQuotesIt(t *testing.T) {
 		preview := must(f.Preview(ctx, f.Admin, purge.Target{Kind: models.PurgeEntry, EntryID: entry.ID}))
 		f.want([]int64{preview.Entries, preview.Versions, preview.Findings, preview.Activities}, "[1 1 1 2]")
 
+		f.want(f.count("list_reads WHERE entity_path = 'wardqx'") > 0, true)
+
 		request := purge.DeleteRequest{EntityPath: "wardqx", Key: "chartzv", IdempotencyKey: "once"}
 		report := f.purges(f.deleting(a, request), "zanzibrol", "wardqx", "chartzv")
 		f.want(report.Counts, models.PurgeCounts{Entries: 1, Versions: 1, SealedOriginals: 1, IndexRows: 1, Vectors: 1, Findings: 1, Notes: 3, Activities: 3, Reads: 1})
 		f.want(f.count("findings WHERE entry_id = ?", other.Entry.ID), 1)
+		f.want(report.Target.NamesSHA256, fmt.Sprintf("%x", sha256.Sum256([]byte(report.ID+"\x00\x00wardqx\x00chartzv"))))
 		f.want(strings.Contains(string(must(f.Memory.Trace(ctx, a, "cites"))), "Keys rotate monthly"), true)
 		f.want(strings.Contains(string(must(f.Memory.Trace(ctx, a, "copies"))), `"Read: [deleted]. Done."`), true)
 
