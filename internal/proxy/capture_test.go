@@ -131,3 +131,15 @@ func TestAnAnswerDoesNotShareUnsharedMemory(t *testing.T) {
 		t.Errorf("%s %q", got, r.captured())
 	}
 }
+
+func TestCapturedQuestionsDoNotCrowdOutTheAnswer(t *testing.T) {
+	r := onSQLite(t)
+	r.remember("hours", fact)
+	for i := range 40 {
+		r.post(chatPath, request(chatPath, false, user(fmt.Sprintf("When does the Lisbon warehouse open in week %d?", i))), proxy.ModeHeader, "write")
+	}
+	r.settle()
+	if _, sent := (&dialogue{rig: r, path: chatPath}).say(user(question)); !strings.Contains(sent, fact) || strings.Contains(sent, "in week") {
+		t.Error(sent)
+	}
+}
