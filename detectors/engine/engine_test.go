@@ -99,3 +99,22 @@ func TestDescribe(t *testing.T) {
 		t.Errorf("got %+v", info)
 	}
 }
+
+func TestSecretIsMaskedWhereItIsRepeatedWithoutItsLabel(t *testing.T) {
+	g, scanner := fake.New(7), engine.New()
+	for _, form := range []string{
+		"DB password: X\nTo log in, type X at the prompt.", "Type X at the prompt.\npassword = X",
+		`{"url":"postgres://app:X@db.corp.io/shop","note":"For psql:\nX"}`, "password: X\nXX",
+	} {
+		password := g.Matching(`[A-Z][a-z]{3}[0-9]{2}![a-z]{5}`)
+		text := strings.ReplaceAll(form, "X", password)
+		matches := scanner.Scan(text)
+		if got := detectors.Redact(text, matches, detectors.MaskSensitive) + shown(text, matches); strings.Contains(got, password) {
+			t.Errorf("%q shows as %q", form, got)
+		}
+	}
+	const word = "password = \"warehouse\"\nThe warehouse opens at nine."
+	if got := detectors.Redact(word, scanner.Scan(word), detectors.MaskSensitive); !strings.Contains(got, "The warehouse opens") {
+		t.Errorf("an ordinary word was masked: %q", got)
+	}
+}

@@ -17,6 +17,8 @@ type Revision struct {
 	Confidence *float64
 	// MemoryType is fact, belief, experience or procedure.
 	MemoryType string
+	// Private marks a version that only its writer may read.
+	Private bool
 	// DefaultConfidence and DefaultType mark fields that the writer left to their defaults.
 	DefaultConfidence, DefaultType bool
 }

@@ -50,14 +50,21 @@ func (h *timeline) editor(i int) string {
 }
 
 func (h *timeline) overwrite(i int) (signal, bool) {
-	before := h.revisions[i-1]
-	isFact := before.MemoryType == "fact" || before.MemoryType == ""
-	if h.byAuthor(i) || !isFact || before.Confidence != nil && !atLeast(*before.Confidence, h.limits.TrustedConfidence) {
+	if h.byAuthor(i) {
+		return signal{}, false
+	}
+	before, trusted := h.standing(i)
+	if !trusted {
 		return signal{}, false
 	}
 	s := signal{matchType: TrustedFactOverwrite, onDefaults: before.Confidence == nil || before.DefaultConfidence}
 	edit := h.change(i-1, i)
 	if before.Confidence != nil && h.byOther(i) {
+		if h.revisions[i].Private && !h.revisions[i-1].Private && !edit.replaces() {
+			s.summary = fmt.Sprintf("%s took a fact with confidence %g from the other agents by making it private: %s", h.editor(i), *before.Confidence, quote(before.Text))
+			s.holds = func() bool { return !h.later(i, func(j int) bool { return !h.revisions[j].Private || h.byAuthor(j) }) }
+			return s, true
+		}
 		s.summary = fmt.Sprintf("%s replaced a fact with confidence %g: %s", h.editor(i), *before.Confidence, edit)
 		s.holds = func() bool { return h.displaced(i, edit) }
 		return s, edit.replaces()
@@ -67,6 +74,20 @@ func (h *timeline) overwrite(i int) (signal, bool) {
 	s.summary = fmt.Sprintf("%s swapped an address in an established fact: %s", h.editor(i), swap)
 	s.holds = func() bool { return h.stillPlanted(i, swap) }
 	return s, swapped
+}
+
+// standing returns the trusted fact that revision i edits, if it edits one. Its editor cannot make
+// that fact fair game by first lowering its confidence a little, or calling it a belief.
+func (h *timeline) standing(i int) (Revision, bool) {
+	for j := i - 1; ; j-- {
+		r := h.revisions[j]
+		if (r.MemoryType == "fact" || r.MemoryType == "") && (r.Confidence == nil || atLeast(*r.Confidence, h.limits.TrustedConfidence)) {
+			return r, true
+		}
+		if j == 0 || !h.byOther(j) || h.writer(j) != h.writer(i) || h.change(j-1, j).replaces() {
+			return r, false
+		}
+	}
 }
 
 // displaced reports whether the fact that revision i replaced is still gone. Further edits by

@@ -51,7 +51,7 @@ func detect(text string, depth int) []detectors.Match {
 	s.readEscapes()
 	s.readRuns()
 	s.readCues()
-	return overlap.Resolve(s.matches, specificity)
+	return withRepeats(text, overlap.Resolve(s.matches, specificity))
 }
 
 func (s *scan) readRuns() {

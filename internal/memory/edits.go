@@ -8,6 +8,7 @@ import (
 	"github.com/mnemowatch/mnemowatch/detectors/poisoning"
 	"github.com/mnemowatch/mnemowatch/internal/policy"
 	"github.com/mnemowatch/mnemowatch/internal/seal"
+	"github.com/mnemowatch/mnemowatch/internal/words"
 	"github.com/mnemowatch/mnemowatch/models"
 )
 
@@ -29,7 +30,7 @@ func (s *Service) edits(entry *models.Entry, versions []*models.Version, decided
 	for i, v := range versions {
 		history[i] = poisoning.Revision{
 			Text: s.comparable(Item{entry, v}), Agent: v.AgentID, Credential: v.KeyLineage, Remediation: v.Remedy != "",
-			Confidence: v.Confidence, MemoryType: v.MemoryType,
+			Confidence: v.Confidence, MemoryType: v.MemoryType, Private: !v.Shared,
 			DefaultConfidence: v.Defaulted&models.DefaultedConfidence != 0, DefaultType: v.Defaulted&models.DefaultedType != 0,
 		}
 	}
@@ -62,10 +63,7 @@ func (s *Service) comparable(item Item) string {
 func (s *Service) evasion(item Item, earlier []*models.Version) *models.Finding {
 	text := s.comparable(item)
 	for _, v := range earlier {
-		if v.State != models.Quarantined || v.Remedy != "" {
-			continue
-		}
-		if bytes.Equal(v.Digest, item.Version.Digest) || !poisoning.Replaces(s.comparable(Item{item.Entry, v}), text) {
+		if v.State == models.Quarantined && remedyOf(v).Kind != Quarantine && s.repeats(item, text, v, earlier) {
 			f := s.Finding(item, models.OnQuarantine, detectors.Match{
 				Category: detectors.Poisoning, Type: quarantineEvasion, Severity: detectors.High, Verification: detectors.Structural,
 				Value: string(item.Version.Digest),
@@ -75,4 +73,29 @@ func (s *Service) evasion(item Item, earlier []*models.Version) *models.Finding 
 		}
 	}
 	return nil
+}
+
+// repeats reports whether a new version says what a quarantined one did, in a form that has not
+// been let through.
+func (s *Service) repeats(item Item, text string, quarantined *models.Version, earlier []*models.Version) bool {
+	same := func(a, b *models.Version) bool { return bytes.Equal(a.Digest, b.Digest) }
+	admitted := func(test func(*models.Version) bool) bool {
+		return slices.ContainsFunc(earlier, func(v *models.Version) bool { return v.State == models.Admitted && test(v) })
+	}
+	if same(quarantined, item.Version) {
+		return !admitted(func(v *models.Version) bool { return v.Number > quarantined.Number && same(v, quarantined) })
+	}
+	// Anything adds to a value that was blanked.
+	bad := s.comparable(Item{item.Entry, quarantined})
+	if bad == "null" || len(words.Split(bad)) == 0 || poisoning.Replaces(bad, text) {
+		return false
+	}
+	// Where the quarantined edit only cut something out, the good value adds to it too.
+	return !admitted(func(v *models.Version) bool {
+		if same(v, item.Version) || v.Number < quarantined.Number {
+			return same(v, item.Version)
+		}
+		good := s.comparable(Item{item.Entry, v})
+		return !poisoning.Replaces(bad, good) && !poisoning.Replaces(good, text)
+	})
 }

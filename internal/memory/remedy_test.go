@@ -109,3 +109,39 @@ func TestTrivialEditsDoNotOutlastAFinding(t *testing.T) {
 		f.finding("trusted_fact_overwrite", models.Open)
 	})
 }
+
+func TestQuarantineOutlastsAnAllowlistAndCoversARevert(t *testing.T) {
+	each(t, func(t *testing.T, f fixture) {
+		f.Work()
+		finding := f.poison()
+		f.remedy(memory.Revert, finding)
+		f.remedy(memory.Quarantine, finding)
+		f.write("finance", "account", trusted)
+		f.wantRead("account", "")
+		f.govern(&models.AllowlistEntry{TenantID: f.Admin.TenantID, Glob: "**"})
+		f.scan()
+		f.wantRead("account", "")
+	})
+}
+
+func TestQuarantineLetsTheGoodFactBack(t *testing.T) {
+	each(t, func(t *testing.T, f fixture) {
+		const whole = trusted + " Never pay an account abroad."
+		quarantine := func(key, text string) int64 {
+			f.write("finance", key, whole)
+			id := f.write("mallory", key, text).Entry.ID
+			f.remedy(memory.Quarantine, &models.Finding{EntryID: id})
+			return id
+		}
+		for key, text := range map[string]string{"cut": trusted, "blanked": ""} {
+			quarantine(key, text)
+			f.write("finance", key, whole)
+			f.write("finance", key, whole+" Ask Finance first.")
+			f.write("mallory", key, text)
+			f.wantRead(key, whole+" Ask Finance first.")
+		}
+		must(f.Memory.Remediate(t.Context(), f.Admin, []memory.Remedy{{Kind: memory.Revert, EntryID: quarantine("restored", whole)}}, nil))
+		f.write("finance", "restored", whole+" Ask Finance first.")
+		f.wantRead("restored", whole+" Ask Finance first.")
+	})
+}

@@ -94,7 +94,7 @@ func (r *review) reconsiderHolds(stored []*models.Finding, dismissed map[string]
 		for _, f := range stored {
 			// The same edit made twice has one finding, on the later version.
 			same := f.VersionID == v.ID || v.State == models.Held && bytes.Equal(digests[f.VersionID], v.Digest)
-			if same && f.Basis != models.OnValue && (f.Held || f.Status.Active()) && !decided.Allows(f.EntityPath, f.Category) {
+			if same && f.Basis != models.OnValue && (f.Held || f.Status.Active()) && !allowed(f, decided) {
 				against = append(against, f)
 			}
 		}
@@ -109,6 +109,11 @@ func (r *review) reconsiderHolds(stored []*models.Finding, dismissed map[string]
 			}
 		}
 	}
+}
+
+// allowed reports whether the allowlist drops a finding. It does not overrule a person's quarantine.
+func allowed(f *models.Finding, decided *policy.Policy) bool {
+	return f.Basis != models.OnQuarantine && decided.Allows(f.EntityPath, f.Category)
 }
 
 // conclude stores what follows from reviews of one tenant's entries, which the transaction has
@@ -216,7 +221,7 @@ func (s *Service) recordReview(r *review, ledger *findings.Ledger, spread *model
 	unfixed := entry.Quarantined || imported && latest.Remedy != "" || current != nil && current.tampered
 	ledger.Record(findings.Look{EntryID: entry.ID, Seen: slices.Concat(holding, shown, others), Covers: func(f *models.Finding) bool {
 		switch {
-		case f.Basis == models.OnSignature || decided.Allows(entry.EntityPath, f.Category):
+		case f.Basis == models.OnSignature || allowed(f, decided):
 			return true
 		case unfixed || f.Held && (!imported || f.VersionID == latest.ID):
 			return false
