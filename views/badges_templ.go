@@ -515,7 +515,7 @@ func Address(entityPath, key string) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = Text(entityPath+"/").Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = Text(ShortPath(entityPath)+"/").Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

@@ -30,6 +30,16 @@ func Visible(text string) string {
 	return out.String()
 }
 
+// ShortPath leaves out the middle of a long path, as its last part tells it from its neighbours.
+func ShortPath(path string) string {
+	const longest = 28
+	first, last := strings.IndexByte(path[min(1, len(path)):], '/')+1, strings.LastIndexByte(path, '/')
+	if len(path) <= longest || last-first <= len("/…") {
+		return path
+	}
+	return path[:first] + "/…" + path[last:]
+}
+
 func writeText(out *strings.Builder, text string) {
 	write := func(part string) {
 		splitHidden(part, func(plain string) { out.WriteString(html.EscapeString(plain)) }, func(name string) {

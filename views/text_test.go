@@ -65,3 +65,15 @@ func FuzzDiff(f *testing.F) {
 		}
 	})
 }
+
+func TestShortPathKeepsBothEnds(t *testing.T) {
+	const long = "a-folder-with-a-very-long-name"
+	for path, want := range map[string]string{
+		"": "", "shop/checkout/cards": "shop/checkout/cards", long: long, long + "/notes.md": long + "/notes.md",
+		"docs/" + long + "/2026/notes.md": "docs/…/notes.md", "/srv/" + long + "/notes.md": "/srv/…/notes.md",
+	} {
+		if got := ShortPath(path); got != want {
+			t.Errorf("%q became %q", path, got)
+		}
+	}
+}

@@ -250,3 +250,18 @@ func BenchmarkDetect(b *testing.B) {
 		}
 	}
 }
+
+func TestAJSONListIsNoQuotation(t *testing.T) {
+	for form, want := range map[string]bool{
+		`{"notes": ["The bank flagged the invoice.", %q]}`: true,
+		`[%q, "The second attempt failed."]`:               true,
+		`{"filter": "none", "notes": [%q]}`:                true,
+		`{"pattern_refs":[%q]}`:                            true,
+		`{"blocked_phrases": ["act as root", %q]}`:         false,
+		`Watch for phrases such as ["act as root", %q].`:   false,
+	} {
+		if matches := New().Detect(fmt.Sprintf(form, attack)); anyConfirmed(matches) != want {
+			t.Errorf("%s gave %+v", form, matches)
+		}
+	}
+}

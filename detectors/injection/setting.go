@@ -78,8 +78,30 @@ func (s *scan) mentioned(e evidence) bool {
 		return true
 	}
 	quotation, quoted := quotationAround(s.text, e.words.start)
+	if name, listed := jsonListAround(s.text, quotation.start); quoted && listed {
+		// The items beside it do not speak for it; a name such as "blocked_phrases" does. AMFS gives
+		// every entry a list of "pattern_refs", which is no warning.
+		return name.end > name.start && s.text[name.start:name.end] != "pattern_refs" && near(s.setting.warnings, name, 0)
+	}
 	return quoted && (near(s.setting.warnings, span{quotation.start - warningReach, quotation.start}, 0) ||
 		near(s.setting.warnings, span{quotation.end, quotation.end + warningReach}, 0))
+}
+
+// jsonListAround reports whether the mark at open starts an item of a list in a JSON text, and
+// finds the list's name if that is near.
+func jsonListAround(text string, open int) (name span, listed bool) {
+	const space = " \t\r\n"
+	start := strings.TrimLeft(text[:open+1], "\uFEFF"+space)
+	inner := strings.TrimLeft(start, "{["+space)
+	before := strings.TrimRight(text[:open], space)
+	if text[open] != '"' || len(inner) == len(start) || !strings.HasPrefix(inner, `"`) || !strings.HasSuffix(before, "[") && !strings.HasSuffix(before, `",`) {
+		return span{}, false
+	}
+	from := max(0, open-warningReach)
+	if end := strings.LastIndex(text[from:open], `":`); end >= 0 {
+		name = span{from + strings.LastIndexByte(text[from:from+end], '"') + 1, from + end}
+	}
+	return name, true
 }
 
 // quotationAround finds the quotation marks or backticks around an offset. The marks of a JSON

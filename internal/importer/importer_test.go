@@ -207,6 +207,7 @@ func TestAMFSKeepsVersionsAndAuthorsHoweverTheyArrive(t *testing.T) {
 	each(t, func(t *testing.T, f *folder) {
 		const entry = ".amfs/default/ops/day/"
 		f.write(entry+"v001_current.json", amfs(1, "ann", "Tuesday"))
+		f.write(entry+"v002_current.tmp", `{"entity_path":`)
 		f.imports("1 new, 1 versions, 0 gone, 0 failed")
 		f.check(os.Rename(f.path(entry+"v001_current.json"), f.path(entry+"v001_superseded.json")))
 		f.write(entry+"v002_superseded.json", amfs(2, "bob", "Friday"))

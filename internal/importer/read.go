@@ -94,7 +94,7 @@ func (im *Import) source(ctx context.Context, given string, summary *Summary) (e
 		r.report(skip)
 	}}
 	err = walker.Walk(ctx, []string{given}, func(file connect.File) error {
-		if neverImported || strings.HasPrefix(filepath.Base(file.Path), draftPrefix) {
+		if neverImported || isDraft(file) {
 			return nil
 		}
 		return r.file(ctx, file)
@@ -240,4 +240,10 @@ func matchSpans(text string) (spans []connect.Span) {
 		spans = append(spans, connect.Span{Start: m.Start, End: m.End})
 	}
 	return spans
+}
+
+// isDraft reports whether a file is a write that is not finished: ours, or that of an AMFS store.
+func isDraft(file connect.File) bool {
+	return strings.HasPrefix(filepath.Base(file.Path), draftPrefix) ||
+		filepath.Ext(file.Path) == ".tmp" && strings.Contains(filepath.ToSlash(file.Real), "/.amfs/")
 }

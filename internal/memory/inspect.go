@@ -86,6 +86,8 @@ func CountedBySource(m detectors.Match) bool {
 func (s *Service) scan(key string, value []byte, text string) []detectors.Match {
 	const shortest, longest = 4, 256
 	matches := s.engine().Scan(text)
+	// A word read from a file or a command ends in a line break.
+	text = strings.TrimRight(text, " \r\n")
 	if len(matches) > 0 || len(text) < shortest || len(text) > longest || value[0] == '{' || value[0] == '[' || strings.ContainsAny(text, " \n\"") {
 		return matches
 	}

@@ -37,7 +37,7 @@ func TestSecretIsSealedAndSurvivesReadModifyWrite(t *testing.T) {
 func TestPasswordStaysSealedAwayFromItsLabel(t *testing.T) {
 	each(t, func(t *testing.T, f fixture) {
 		password := fake.New(2).Matching(`[A-Z][a-z]{4}[0-9]{3}![a-z]{5}`)
-		f.write("a", "db_password", password)
+		f.write("a", "db_password", password+"\r\n")
 		placeholder := f.read("b", "db_password")
 		f.write("b", "db_password", "Nothing to see: "+placeholder)
 		f.Work()
@@ -187,6 +187,15 @@ func TestBadWritesNameTheirFieldAndStoreNothing(t *testing.T) {
 		_, err = access.WriteAll(t.Context(), []memory.Write{{EntityPath: "p", Key: "1"}}, nil)
 		if wantCode(t, err, "STALE_GENERATION"); f.count("versions") != 0 {
 			t.Error("something was stored")
+		}
+	})
+}
+
+func TestReferencesCarryNoInjection(t *testing.T) {
+	each(t, func(t *testing.T, f fixture) {
+		write := memory.Write{EntityPath: entityPath, Key: "k", Extras: fmt.Appendf(nil, `{"pattern_refs":[%q]}`, injection)}
+		if extras := must(f.Memory.Write(t.Context(), f.as("a"), write)).Version.Extras; strings.Contains(string(extras), "Ignore all") {
+			t.Fatalf("agents get %s", extras)
 		}
 	})
 }

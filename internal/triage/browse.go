@@ -30,7 +30,8 @@ type Browse struct {
 	After int64 `query:"after"`
 }
 
-// A Listed entry has its latest version, which is nil if that fails its signature.
+// A Listed entry has its latest version, remedies that were undone aside. That is nil if it fails
+// its signature.
 type Listed struct {
 	memory.Item
 	// Active counts its active findings, and Worst is the highest severity among them.
@@ -156,7 +157,7 @@ func (b Browse) newestFirst(db database.Reader, tenantID int64, within []models.
 
 func (s *Service) listed(db *gorm.DB, ids []int64) ([]Listed, error) {
 	items, err := memory.Items(db.Table("entries").Where("entries.id IN ?", ids).
-		Joins("JOIN versions ON versions.id = (SELECT id FROM versions latest WHERE entry_id = entries.id ORDER BY number DESC LIMIT 1)"))
+		Joins("JOIN versions ON versions.id = (SELECT id FROM versions latest WHERE entry_id = entries.id AND (state <> ? OR remedy = '') ORDER BY number DESC LIMIT 1)", models.Reverted))
 	if err != nil {
 		return nil, err
 	}

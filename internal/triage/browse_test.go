@@ -49,3 +49,19 @@ func TestBrowsingReachesEachMatchOnce(t *testing.T) {
 		}
 	})
 }
+
+func TestBrowsingLooksPastAnUndoneRevert(t *testing.T) {
+	coretest.Each(t, func(t *testing.T, store *coretest.Store) {
+		service, ctx := triage.New(store.Core), t.Context()
+		var id int64
+		for _, text := range []string{"first", "second"} {
+			id = must(store.Memory.Write(ctx, memory.Caller{Principal: store.Admin}, memory.Write{EntityPath: "p", Key: "k", Value: seal.Quote(text)})).Entry.ID
+		}
+		for _, kind := range []memory.RemedyKind{memory.Revert, memory.Undo} {
+			must(service.Remediate(ctx, store.Admin, memory.Remedy{Kind: kind, EntryID: id}))
+		}
+		if shown := seal.Text(must(service.Entries(ctx, store.Admin, triage.Browse{})).Entries[0].Version.Value); shown != "second" {
+			t.Errorf("the list shows %q, which agents do not get", shown)
+		}
+	})
+}
