@@ -140,7 +140,7 @@ func open(t testing.TB, url, body string, headers ...string) *http.Response {
 		request.Header.Set(headers[i], headers[i+1])
 	}
 	request.Host = request.Header.Get("Host")
-	return must(http.DefaultClient.Do(request)) //nolint:bodyclose // the caller does
+	return must(http.DefaultClient.Do(request))
 }
 
 func send(t testing.TB, url, body string, headers ...string) result {
