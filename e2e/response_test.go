@@ -127,6 +127,9 @@ func TestResponseAPI(t *testing.T) {
 		if got := radius.JSON("[readers.#.agent_id,readers.#.hop,writes.#.key,writes.#.link,outcomes]").Raw; got != `[["a"],[1],["copy"],["copied"],[]]` {
 			t.Errorf("the radius is %s", got)
 		}
+		analyst.Get(responseAPI+"/entries/1/blast-radius?version=1").Want(200, `"readers":[]`)
+		analyst.Get(responseAPI + "/entries/1/blast-radius?version=9").Want(404)
+		analyst.Post(finding+"/contain", `{"expected_version":2,"include":[2],"dry_run":true}`).Want(200, `"key":"copy"`)
 		analyst.Post(finding+"/contain", `{"expected_version":1}`).Want(409)
 		contained := analyst.Do(http.MethodPost, finding+"/contain", nil).Want(200, `"key":"copy"`)
 		if listed := agent.Get("/api/v1/entries").Want(200).Body; strings.Contains(listed, "Harbour") {
@@ -150,6 +153,7 @@ func TestResponseAPI(t *testing.T) {
 				t.Errorf("%s holds the secret", path)
 			}
 		}
+		admin.Get(admin.Get("/security/secrets/"+id).Find(`a[href*="deletions/new"]`).AttrOr("href", "")).Want(200, id)
 		analyst.Do(http.MethodPost, responseAPI+"/secrets/"+id+"/check", nil).Want(409, "--no-liveness")
 		analyst.Do(http.MethodPatch, responseAPI+"/secrets/"+id, `{"rotated":true}`).Want(200)
 		analyst.Get(responseAPI+"/findings?category=secret").Want(200, `"status":"resolved"`)

@@ -24,9 +24,9 @@ const PageSize = 50
 const MostAgents = 10_000
 
 // A depth says how far an agent's figures are counted, so that they do not slow with the store.
-type depth struct{ rows, edits int64 }
+type depth struct{ rows, repeats, edits int64 }
 
-var inList, alone = depth{10_000, 500}, depth{100_000, 10_000}
+var inList, alone = depth{10_000, 1000, 500}, depth{100_000, 10_000, 10_000}
 
 // A Tally is a count that may have stopped early.
 type Tally struct {
@@ -133,9 +133,10 @@ func (a *Agent) count(db database.Reader, tenantID int64, most depth) (err error
 	}
 	writes := figure("count(*)", "1", "versions %s", most.rows)
 	reads, lists := figure("count(*)", "1", "reads %s", most.rows), figure("count(*)", "1", "list_reads %s", most.rows)
-	a.Writes, a.Reads = Tally{writes, writes == most.rows}, Tally{most.rows, true}
-	if max(reads, lists) < most.rows {
-		a.Reads = Tally{Count: figure("sum(count)", "count", "reads %s", most.rows) + lists}
+	a.Writes, a.Reads = Tally{writes, writes == most.rows}, Tally{reads + lists, true}
+	// Reading a version again in one session only raises a count, which is not in the index.
+	if reads < most.repeats {
+		a.Reads = Tally{figure("sum(count)", "count", "reads %s", most.repeats) + lists, lists == most.rows}
 	}
 	a.LastWriteAt = models.Time(figure("max(written_at)", "written_at", "versions %s ORDER BY written_at DESC", 1))
 	a.RecentOnly = figure("count(*)", "1", "versions %s AND number > 1", most.edits+1) > most.edits

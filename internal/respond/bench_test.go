@@ -63,6 +63,7 @@ func benchmarkResponse(b *testing.B, f fixture, size int) {
 }
 
 // plant stores older entries of twelve agents directly, each read once, as writing them would take minutes.
+// They are unsigned, so a revert loads and checks them but plans no step.
 func plant(f fixture, count int) {
 	const numbers = "WITH RECURSIVE n (i) AS (SELECT 10000 UNION ALL SELECT i + 1 FROM n WHERE i < 9999 + %d) "
 	fence := fmt.Sprint(f.Admin.TenantID, ", ", f.Admin.NamespaceID)

@@ -71,12 +71,12 @@ func (s *Service) admit(ctx context.Context, p rbac.Principal, c Compromise) err
 
 // PlanRevert says what RevertAgent would do, and changes nothing.
 func (s *Service) PlanRevert(ctx context.Context, p rbac.Principal, c Compromise) (plan Plan, err error) {
-	const previewed = 1000
+	const batches = 5
 	if err := s.admit(ctx, p, c); err != nil {
 		return plan, err
 	}
 	walk := s.walk(ctx, p, c)
-	for plan.More = true; plan.More && len(plan.Steps) < previewed; {
+	for range batches {
 		ids, more, err := walk.next()
 		if err != nil {
 			return plan, err
@@ -86,7 +86,18 @@ func (s *Service) PlanRevert(ctx context.Context, p rbac.Principal, c Compromise
 			return plan, err
 		}
 		plan.Steps, plan.More = append(plan.Steps, steps...), more
+		if !more {
+			break
+		}
 	}
+	// What needs a person's eye comes first.
+	rank := func(step Step) int {
+		if step.Lingers {
+			return -1
+		}
+		return slices.Index([]memory.RemedyKind{Keep, memory.Revert, memory.Quarantine}, step.Action)
+	}
+	slices.SortStableFunc(plan.Steps, func(a, b Step) int { return rank(a) - rank(b) })
 	err = models.Of[models.Version](s.store.DB.Read(ctx), p.TenantID).Where("agent_id = ? AND written_at >= ?", c.AgentID, c.Since).Count(&plan.Writes).Error
 	return plan, err
 }

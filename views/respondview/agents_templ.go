@@ -1115,7 +1115,7 @@ func RevertPage(c respond.Compromise, plan respond.Plan, problem string, excerpt
 						return templ_7745c5c3_Err
 					}
 					if plan.More {
-						templ_7745c5c3_Err = views.Pager(fmt.Sprintf("The first %s entries are shown. The revert covers the rest too.", views.Number(len(plan.Steps))), "", "").Render(ctx, templ_7745c5c3_Buffer)
+						templ_7745c5c3_Err = views.Pager(fmt.Sprintf("The %s entries of its earliest writes are shown. The revert covers the rest too.", views.Number(len(plan.Steps))), "", "").Render(ctx, templ_7745c5c3_Buffer)
 						if templ_7745c5c3_Err != nil {
 							return templ_7745c5c3_Err
 						}

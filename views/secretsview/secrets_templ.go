@@ -141,7 +141,7 @@ func ListPage(inventory credentials.Inventory, rotated bool, offset int) templ.C
 						}
 						return nil
 					})
-					templ_7745c5c3_Err = views.Table("Secrets", "Severity", "Secret|w-20", "First found in|w-30 wide-only", "Works", "In memory", "Given to|wide-only", "First seen|wide-only").Render(templ.WithChildren(ctx, templ_7745c5c3_Var6), templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = views.Table("Secrets", "Severity", "Secret|w-20", "First found in|w-30 wide-only", "Works", "In memory", "Exposed to|wide-only", "First seen|wide-only").Render(templ.WithChildren(ctx, templ_7745c5c3_Var6), templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
@@ -219,7 +219,7 @@ func checking(state credentials.Checking) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		default:
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 8, "No key is sent anywhere: this server runs with --no-liveness or --demo.")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 8, "No key is sent anywhere: this server runs with <code class=\"nowrap\">--no-liveness</code> or <code class=\"nowrap\">--demo</code>.")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
