@@ -25,7 +25,7 @@ type door struct {
 var talker = proxytest.Script{Text: []string{"At ", "seven."}, Thinking: "Let me see.", ToolInput: "hours"}
 
 func (d door) openAI() openai.Client {
-	return openai.NewClient(option.WithBaseURL(d.url+"/v1"), option.WithAPIKey(d.key), option.WithMaxRetries(0), option.WithUnsafeAllowHTTP())
+	return openai.NewClient(option.WithBaseURL(d.url+"/v1"), option.WithAPIKey(d.key), option.WithMaxRetries(0))
 }
 
 func (d door) anthropic() anthropic.Client {
