@@ -55,6 +55,8 @@ func TestLimitsHoldAtTheirEdges(t *testing.T) {
 	write(name+"n", "k", "1").Want(http.StatusRequestEntityTooLarge, "--max-name-bytes")
 	write("p", name+"n", "1").Want(http.StatusRequestEntityTooLarge, "--max-name-bytes")
 	client.Post("/api/v1/search", `{"query":`+text(2<<20)+`}`).Want(http.StatusRequestEntityTooLarge, "--max-value-bytes")
+	const notice = `{"jsonrpc":"2.0","method":"notifications/initialized"}`
+	client.Post("/mcp", "["+strings.Repeat(notice+",", 100)+notice+"]").Want(http.StatusRequestEntityTooLarge, "at most 100 messages")
 
 	const small = `{"entity_path":"p","key":"k"}`
 	client.Post("/api/v1/entries", small+strings.Repeat(" ", 32<<20-len(small))).Want(http.StatusOK)

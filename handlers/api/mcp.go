@@ -1,11 +1,13 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"strings"
 
 	"github.com/labstack/echo/v4"
+	"github.com/tidwall/gjson"
 
 	"github.com/mnemowatch/mnemowatch/handlers"
 	"github.com/mnemowatch/mnemowatch/internal/fault"
@@ -31,9 +33,21 @@ func MountMCP(a *API, services mcp.Services) {
 			return fault.Forbidden("MCP takes no request from a page at another address than --public-url.").WithCode("CROSS_ORIGIN")
 		}
 		body, err := handlers.ReadBody(c)
-		if err == nil {
+		if err = cmp.Or(err, checkMCPBody(body)); err == nil {
 			serve(c.Response(), request.WithContext(context.WithValue(request.Context(), mcpCaller{}, Caller(c, p, "", ""))), body)
 		}
 		return err
 	})
+}
+
+// checkMCPBody bounds a batch, whose calls all run at once and count as one against the key's rate.
+func checkMCPBody(body []byte) error {
+	const mostMessages = 100
+	if err := checkValues(maxValues, body); err != nil {
+		return err
+	}
+	if gjson.GetBytes(body, "#").Int() > mostMessages {
+		return fault.TooLarge("body", "A batch holds at most %d messages. Send fewer at a time.", mostMessages)
+	}
+	return nil
 }
