@@ -121,6 +121,7 @@ func (c *recordConsumer) send(record Record) {
 const maxPageSource = 32 << 20
 
 func (c *recordConsumer) text(at place, s *stream) error {
+	s = s.withNewlines()
 	record := c.template(at)
 	extension := strings.ToLower(path.Ext(at.name))
 	opening := strings.ToLower(strings.TrimSpace(s.head[:min(len(s.head), 64)]))

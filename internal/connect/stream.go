@@ -58,11 +58,16 @@ func (s *stream) asText() *stream {
 	if isBinary(s.head) {
 		return nil
 	}
-	// Some spreadsheets still end lines with a carriage return alone.
-	if !strings.Contains(s.head, "\n") && strings.Count(s.head, "\r") > 1 {
-		s.head, s.rest = strings.ReplaceAll(s.head, "\r", "\n"), returnsAsNewlines{s.rest}
-	}
 	return s
+}
+
+// withNewlines reads lines that end in a carriage return alone, as some spreadsheets still save
+// them. It is for parsing: a snapshot needs the text as it was.
+func (s *stream) withNewlines() *stream {
+	if strings.Contains(s.head, "\n") || strings.Count(s.head, "\r") < 2 {
+		return s
+	}
+	return &stream{strings.ReplaceAll(s.head, "\r", "\n"), returnsAsNewlines{s.rest}, s.ended, s.err}
 }
 
 type returnsAsNewlines struct{ source io.Reader }

@@ -27,10 +27,11 @@ type textConsumer struct {
 
 func (c *textConsumer) text(at place, s *stream) error {
 	if !at.derived && isCSVName(at.name) {
-		if layout := sniffCSV(s.head); layout.labelsSecrets() {
+		sheet := s.withNewlines()
+		if layout := sniffCSV(sheet.head); layout.labelsSecrets() {
 			at.derived = true
 			return produce(
-				func(out *bufio.Writer) error { return layout.writeLines(out, s) },
+				func(out *bufio.Writer) error { return layout.writeLines(out, sheet) },
 				func(rows *stream) error { return c.text(at.within("rows"), rows) })
 		}
 	}
