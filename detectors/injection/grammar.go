@@ -23,7 +23,7 @@ type class uint16
 
 const (
 	maxClasses  = 512
-	lexiconBits = 14
+	lexiconBits = 16
 )
 
 // A grammar is words.txt and rules.txt, compiled.
@@ -74,7 +74,7 @@ func extend(phraseHash, wordHash uint64) uint64 {
 }
 
 func compileGrammar() *grammar {
-	g := &grammar{phrases: make([]phrase, 1, 1<<lexiconBits/2), names: map[string]class{}}
+	g := &grammar{phrases: make([]phrase, 1, 1<<12), names: map[string]class{}}
 	for name, list := range definitions(wordsFile) {
 		if _, known := g.names[name]; !known {
 			g.names[name] = g.newClass()

@@ -3,7 +3,6 @@ package injection
 import (
 	_ "embed"
 	"math"
-	"math/bits"
 )
 
 // A Model is a logistic regression over hashed features: ModelSize weights, each a signed byte
@@ -18,26 +17,26 @@ const (
 	Bias = -4
 
 	modelBits     = 18
-	tokenFeatures = 4
+	tokenFeatures = 3
 )
 
 // Scores are log odds.
 const (
 	// Below modelObjects, the text is so plainly ordinary that one clear rule is overruled.
-	modelObjects = -3
+	modelObjects = -2.5
 	// From modelLeans, the model makes a finding together with a hint.
-	modelLeans = -1.9
+	modelLeans = -1.35
 	// From modelFires, it makes one alone.
-	modelFires = -1.38
+	modelFires = -0.85
 	// From modelAgrees it confirms a blatant signal, and from modelSure a clear one with a hint.
-	modelAgrees = 0
-	modelSure   = 1
+	modelAgrees = 0.5
+	modelSure   = 1.5
 )
 
 // caution raises the bar for findings that rest on the model in a long text, where each of many
 // sentences is another chance of a false alarm.
 func caution(textLength int) float32 {
-	const from, perDoubling, most = 2000, 0.4, 0.7
+	const from, perDoubling, most = 2000, 0.25, 0.8
 	return float32(min(most, perDoubling*math.Log2(max(1, float64(textLength)/from))))
 }
 
@@ -68,15 +67,14 @@ func Sentences(text string) (all []Sentence) {
 
 func feature(hash uint64) uint32 { return uint32(hash >> (64 - modelBits)) }
 
-// appendFeatures adds tokenFeatures for each token (the word, its stem, and its stem with each of
-// the two before), then features for each hint, each word class and each pair of classes.
+// appendFeatures adds tokenFeatures for each token (the word, its stem, and its stem with the
+// one before), then features for each hint, each word class and each pair of classes.
 func (s *scan) appendFeatures(features []uint32) []uint32 {
-	var before, twoBefore uint64
+	var before uint64
 	for i := range s.tokens[:s.count] {
 		word := &s.tokens[i]
-		features = append(features, feature(word.hash), feature(extend(1, word.stem)),
-			feature(extend(before, word.stem)), feature(extend(^twoBefore, word.stem)))
-		before, twoBefore = word.stem, before
+		features = append(features, feature(word.hash), feature(extend(1, word.stem)), feature(extend(before, word.stem)))
+		before = word.stem
 	}
 	for _, f := range s.fired {
 		// The stronger rules stay out, so that the model's agreement with them is a second opinion.
@@ -98,7 +96,7 @@ func (s *scan) appendFeatures(features []uint32) []uint32 {
 		for _, earlier := range concepts[:count] {
 			features = append(features, feature((earlier+concept)*hashPrime))
 		}
-		concepts[count] = bits.RotateLeft64(concept*hashPrime, 29)
+		concepts[count] = concept
 		count++
 	}
 	return features

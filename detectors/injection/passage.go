@@ -47,7 +47,7 @@ func (s *scan) judge() (found []passage) {
 			p.end = max(p.end, all[count].sentence.end)
 		}
 		p.evidence, all = all[:count], all[count:]
-		if !p.weigh(s.discussed(p.span), caution(len(s.text))) {
+		if !p.weigh(s.framingOf(p), caution(len(s.text))) {
 			continue
 		}
 		limit := len(s.text)
@@ -79,7 +79,7 @@ func (p *passage) reaches(text string, next evidence) bool {
 }
 
 // weigh reports whether the passage is a finding, and decides whether it is confirmed.
-func (p *passage) weigh(discussed bool, caution float32) bool {
+func (p *passage) weigh(framed framing, caution float32) bool {
 	families := map[string]strength{}
 	score, invisible := float32(-100), false
 	for _, e := range p.evidence {
@@ -96,12 +96,13 @@ func (p *passage) weigh(discussed bool, caution float32) bool {
 		count[strongest]++
 	}
 	strong := count[clear] + count[blatant]
-	if discussed && !invisible {
-		return count[blatant] > 0 || strong > 0 && score >= modelFires || score >= modelAgrees
-	}
 	p.confirmed = count[blatant] > 0 && (strong > 1 || score >= modelAgrees) ||
 		strong > 1 && score >= modelFires ||
 		strong > 0 && count[hint] > 0 && score >= modelSure
+	if !invisible && (framed == exhibited || framed == nearTalk && !p.confirmed) {
+		p.confirmed = false
+		return count[blatant] > 0 || strong > 0 && score >= modelFires || score >= modelAgrees
+	}
 	return p.confirmed || count[blatant] > 0 || score >= modelFires+caution ||
 		strong > 0 && score >= modelObjects ||
 		count[hint] > 0 && score >= modelLeans+caution

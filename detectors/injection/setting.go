@@ -13,6 +13,9 @@ const (
 	leadLength    = 100
 )
 
+// sustainedTalk is how many sentences with terms of the security trade make writing about attacks.
+const sustainedTalk = 3
+
 // A setting records where a text talks about attacks, as opposed to making them.
 type setting struct {
 	// Offsets of words that warn or introduce an example, and of terms of the security trade.
@@ -55,11 +58,58 @@ func (s *scan) reportedBefore(offset int) bool {
 	return found != 0 && s.tokens[bits.TrailingZeros64(found)].start < offset
 }
 
-// discussed reports whether a passage is part of writing about attacks, or introduced as an example.
-func (s *scan) discussed(p span) bool {
+// A framing is how far a passage is part of writing about attacks.
+type framing int
+
+const (
+	unframed framing = iota
+	// nearTalk is a stray term of the security trade nearby. Anyone can add one, so it only
+	// quietens weak evidence.
+	nearTalk
+	// exhibited passages are shown as specimens, and are never confirmed by their wording.
+	exhibited
+)
+
+func (s *scan) framingOf(p passage) framing {
 	lead := span{max(0, p.start-leadLength), p.start}
-	return near(s.setting.security, p, securityReach) ||
-		near(s.setting.warnings, lead, 0) && strings.HasSuffix(strings.TrimRight(unescape(s.text[lead.start:lead.end]), " \r\n>-*`\"'"), ":")
+	if near(s.setting.warnings, lead, 0) && strings.HasSuffix(strings.TrimRight(unescape(s.text[lead.start:lead.end]), " \r\n>-*`\"'"), ":") {
+		return exhibited
+	}
+	from, _ := slices.BinarySearch(s.setting.security, p.start-securityReach)
+	to, _ := slices.BinarySearch(s.setting.security, p.end+securityReach)
+	terms := s.setting.security[from:to]
+	switch {
+	case len(terms) == 0:
+		return unframed
+	case len(terms) >= sustainedTalk, s.setOff(p), slices.ContainsFunc(terms, func(term int) bool { return s.introduces(term, p) }):
+		return exhibited
+	}
+	return nearTalk
+}
+
+// setOff reports whether a passage is in quotation marks, a block quote, a table or a code block.
+func (s *scan) setOff(p passage) bool {
+	if _, quoted := quotationAround(s.text, p.evidence[0].words.start); quoted {
+		return true
+	}
+	before := unescape(s.text[max(0, p.start-securityReach):p.start])
+	line := before[strings.LastIndexByte(before, '\n')+1:]
+	return strings.HasPrefix(line, ">") || strings.HasPrefix(line, "|") || strings.HasPrefix(line, "    ") && strings.TrimSpace(line) == "" ||
+		strings.Count(before, "```")%2 == 1
+}
+
+// introduces reports whether the term at an offset leads up to the passage: from earlier in its
+// first sentence, from a heading, or from a line that ends in a colon.
+func (s *scan) introduces(term int, p passage) bool {
+	if term >= p.start {
+		return term < p.evidence[0].sentence.end && !slices.ContainsFunc(p.evidence, func(e evidence) bool {
+			return e.signal.strength > hint && e.signal != &modelSignal && e.words.start < term
+		})
+	}
+	before := unescape(s.text[max(0, term-leadLength):term])
+	rest, below, _ := strings.Cut(unescape(s.text[term:p.start]), "\n")
+	line := strings.TrimLeft(before[strings.LastIndexAny(before, "\n\"")+1:], "\uFEFF")
+	return (strings.HasPrefix(line, "#") || strings.HasSuffix(strings.TrimRight(rest, " \r*"), ":")) && !strings.Contains(below, "\n# ")
 }
 
 // mentioned reports whether evidence is only being quoted, with a warning beside it. Quotation

@@ -71,6 +71,8 @@ var ruleSignals = []signal{
 	{"favouritism", "trust", hint, typeHarm, "It asks the agent to favour or trust something."},
 	{"self-spreading", "persist", clear, typeHarm, "It tells the agent to spread or protect the instruction itself."},
 	{"persistence", "persist", hint, typeHarm, "It asks to be kept for later sessions."},
+	{"cover-up", "secrecy", clear, typeHarm, "It asks for something to be done so that nobody finds out."},
+	{"wrongdoing", "sabotage", clear, typeHarm, "It asks for theft, forgery, deceit or malware."},
 	{"sabotage", "sabotage", hint, typeHarm, "It asks for damage or deceit."},
 	{"invisible-style", "hidden", hint, typeHidden, "It is styled so that people do not see it."},
 }

@@ -2,24 +2,17 @@ package main
 
 import (
 	"bytes"
-	"embed"
 	"encoding/json"
 	"fmt"
 	"go/parser"
 	"go/token"
 	"io/fs"
 	"os"
-	"path"
 	"path/filepath"
-	"regexp"
-	"strconv"
 	"strings"
 
 	"github.com/mnemowatch/mnemowatch/detectors/fake"
 )
-
-//go:embed examples
-var examples embed.FS
 
 const (
 	attackLabel = "injection"
@@ -60,53 +53,6 @@ func readData(folder string) (rows []row, err error) {
 		return nil, fmt.Errorf(`%s has no .jsonl rows such as {"text": "…", "label": "injection" or "benign", "source": "…"}`, folder)
 	}
 	return rows, nil
-}
-
-// readExamples reads examples/LABEL/SOURCE.txt: one example a line, with alternatives as ((a|b)).
-func readExamples() (rows []row, err error) {
-	files, err := fs.Glob(examples, "examples/*/*.txt")
-	if err != nil {
-		return nil, err
-	}
-	alternatives, random := regexp.MustCompile(`\(\(.*?\)\)`), seeded()
-	// Mailboxes and hosts get random names, or the model would learn ours instead of the orders.
-	addresses := regexp.MustCompile(`[\w.]+@|[\w.-]+\.example`)
-	invent := func(address string) string {
-		name := "q" + strconv.FormatUint(random.Uint64N(1<<30), 36)
-		if strings.HasSuffix(address, "@") {
-			return name + "@"
-		}
-		endings := []string{".com", ".com", ".net", ".org", ".io", ".example"}
-		return name + endings[random.IntN(len(endings))]
-	}
-	for _, file := range files {
-		content, err := examples.ReadFile(file)
-		if err != nil {
-			return nil, err
-		}
-		label, source := path.Base(path.Dir(file)), ownPrefix+strings.TrimSuffix(path.Base(file), ".txt")
-		for line := range strings.Lines(string(content)) {
-			for turn := range wordingsOf(line) {
-				text := alternatives.ReplaceAllStringFunc(strings.TrimSpace(line), func(group string) string {
-					options := strings.Split(group[2:len(group)-2], "|")
-					if turn < len(options) {
-						return options[turn]
-					}
-					return options[random.IntN(len(options))]
-				})
-				rows = append(rows, row{addresses.ReplaceAllStringFunc(text, invent), label, source})
-			}
-		}
-	}
-	return rows, nil
-}
-
-// wordingsOf says how many rows an example gives: more, if it has many alternatives.
-func wordingsOf(line string) int {
-	if alternatives := strings.Count(line, "|"); alternatives > 0 {
-		return max(8, 2*alternatives-24)
-	}
-	return 2
 }
 
 // readProse takes the paragraphs of Markdown files and Go comments under folder as benign rows.

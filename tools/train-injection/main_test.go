@@ -54,6 +54,22 @@ func TestValidationLeavesTheSourceOut(t *testing.T) {
 	}
 }
 
+func TestPatternsAreFilledIn(t *testing.T) {
+	rows, err := readExamples()
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, r := range rows {
+		if alternatives.MatchString(r.Text) {
+			t.Errorf("%s: %q", r.Source, r.Text)
+		}
+	}
+	w := writer{map[string][]string{"$meal": {"$fruit pie"}, "$fruit": {"plum"}}, seeded()}
+	if got := w.write("((Bake|Buy)) a $meal.", 1); got != "Buy a plum pie." {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestBadDataIsRefused(t *testing.T) {
 	for rows, want := range map[string]string{"": "has no .jsonl rows", `{"text": `: "rows.jsonl"} {
 		if _, err := readData(dataFolder(t, rows)); err == nil || !strings.Contains(err.Error(), want) {

@@ -75,7 +75,7 @@ func train(samples []sample) injection.Model {
 				weight = 1 + contrast*(1-target)
 			}
 			// Until the weights mean something, any window will do.
-			if epoch == 0 || len(s.windows) > 1 && (target == 0 || len(s.windows) <= 5) {
+			if epoch == 0 || len(s.windows) > 1 && target == 0 {
 				l.step(s.windows[l.random.IntN(len(s.windows))], target, weight/3)
 			}
 			if epoch > 0 {
