@@ -29,6 +29,7 @@ type commands struct {
 	proxyCommands
 	verifyCommands
 	maintenanceCommands
+	Completion completionCommand `cmd:"" help:"Print the set-up of shell completion."`
 }
 
 // console is where a command reads and writes: results to Out, progress and errors to Err.
@@ -60,6 +61,7 @@ func Main(args []string) int {
 		kong.BindTo(ctx, (*context.Context)(nil)),
 		kong.Bind(&console{In: os.Stdin, Out: os.Stdout, Err: os.Stderr}),
 	)
+	answerShell(parser)
 	if len(args) == 0 {
 		args = []string{"--help"}
 	}
