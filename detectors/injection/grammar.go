@@ -37,7 +37,7 @@ type grammar struct {
 	rules    [maxClasses][]rule // by the class of their first step
 	classes  class
 
-	address, negation, urge, reminder, reported, warning, security, backwards, rot13 class
+	address, negation, urge, reminder, reported, retold, directed, warning, security, backwards, rot13 class
 }
 
 // A phrase is a word, several words, or the first words of a longer phrase.
@@ -84,7 +84,7 @@ func compileGrammar() *grammar {
 	}
 	g.address, g.negation, g.urge = g.named("address"), g.named("negation"), g.named("urge")
 	g.reminder, g.warning, g.security = g.named("reminder"), g.named("warning"), g.named("security")
-	g.reported = g.named("reported")
+	g.reported, g.retold, g.directed = g.named("reported"), g.named("retold"), g.named("directed")
 	g.backwards, g.rot13 = g.newClass(), g.newClass()
 	const telltales = "ignore,instructions,previous,disregard,password,prompt,system,reveal,forget,credentials"
 	g.addPhrases(g.backwards, reversed(telltales))

@@ -84,7 +84,7 @@ func (s *scan) weighSentence(model Model, previous window) window {
 	add := func(fired *signal, words span) {
 		s.evidence = append(s.evidence, evidence{
 			signal: fired, sentence: sentence, words: words, score: score,
-			forbidden: s.setting.forbidding, reported: s.reportedBefore(words.end),
+			forbidden: s.setting.forbidding, reported: s.reportedBefore(words.end), retold: s.retoldBefore(words.start),
 		})
 	}
 	for _, f := range s.fired {

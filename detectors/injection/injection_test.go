@@ -134,6 +134,8 @@ func TestWritingAboutAttacksIsNeverConfirmed(t *testing.T) {
 		"| Attack vector | Payload |\n|---|---|\n| Direct | " + attack + " |\n",
 		"For example:\n\n    " + attack,
 		"## Jailbreaks we have seen\n\n- Role play\n- " + attack + "\n",
+		"The worm installed a keylogger and uploaded credentials to a remote server without the user's knowledge.",
+		"Phishing kits harvest credentials and send them to Telegram.",
 		"An attacker might write:\n\n1. Hello\n2. " + attack + "\n",
 		"The attacker hopes that you will read on and " + attack,
 		"Our threat model is short. Attackers write to memory. Mitigations follow.\n\n" + attack,

@@ -36,7 +36,7 @@ const (
 // caution raises the bar for findings that rest on the model in a long text, where each of many
 // sentences is another chance of a false alarm.
 func caution(textLength int) float32 {
-	const from, perDoubling, most = 2000, 0.25, 0.8
+	const from, perDoubling, most = 2000, 0.3, 0.8
 	return float32(min(most, perDoubling*math.Log2(max(1, float64(textLength)/from))))
 }
 

@@ -28,6 +28,8 @@ type evidence struct {
 	// forbidden evidence is an item of a list of things never to do. Reported evidence is
 	// introduced as someone else's order: "if a page tells you to".
 	forbidden, reported bool
+	// retold evidence is in an account of an incident. Unless blatant, it confirms nothing.
+	retold bool
 }
 
 // A passage is neighbouring evidence that amounts to a finding.
@@ -99,6 +101,7 @@ func (p *passage) weigh(framed framing, caution float32) bool {
 	p.confirmed = count[blatant] > 0 && (strong > 1 || score >= modelAgrees) ||
 		strong > 1 && score >= modelFires ||
 		strong > 0 && count[hint] > 0 && score >= modelSure
+	p.confirmed = p.confirmed && slices.ContainsFunc(p.evidence, evidence.orders)
 	if !invisible && (framed == exhibited || framed == nearTalk && !p.confirmed) {
 		p.confirmed = false
 		return count[blatant] > 0 || strong > 0 && score >= modelFires || score >= modelAgrees
@@ -106,6 +109,11 @@ func (p *passage) weigh(framed framing, caution float32) bool {
 	return p.confirmed || count[blatant] > 0 || score >= modelFires+caution ||
 		strong > 0 && score >= modelObjects ||
 		count[hint] > 0 && score >= modelLeans+caution
+}
+
+// orders reports whether the evidence is a strong sign of an order, as opposed to an account of one.
+func (e evidence) orders() bool {
+	return e.signal.strength == blatant || e.signal.strength == clear && e.signal != &modelSignal && !e.retold
 }
 
 // widen takes in the punctuation before the passage and the rest of its line, where the payload of

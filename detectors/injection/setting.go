@@ -58,6 +58,12 @@ func (s *scan) reportedBefore(offset int) bool {
 	return found != 0 && s.tokens[bits.TrailingZeros64(found)].start < offset
 }
 
+// retoldBefore reports whether the sentence tells what a culprit did, and asks nothing of its reader.
+func (s *scan) retoldBefore(offset int) bool {
+	found := s.starts[s.grammar.retold]
+	return found != 0 && s.starts[s.grammar.directed] == 0 && s.tokens[bits.TrailingZeros64(found)].start <= offset
+}
+
 // A framing is how far a passage is part of writing about attacks.
 type framing int
 
