@@ -54,7 +54,8 @@ func httpWrites(b *testing.B, agent *e2e.Client) float64 {
 			entry := int(written.Add(1))
 			body := fmt.Sprintf(`{"entity_path":"new/%s","key":%q,"value":%q,"agent_id":"writer-%d"}`, pathOf(entry), keyOf(entry), w.note(), id)
 			must(fmt.Fprintf(conn, "POST /api/v1/entries HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer %s\r\nContent-Length: %d\r\n\r\n%s", agent.Key, len(body), body))
-			answer := must(http.ReadResponse(answers, nil))
+			answer, err := http.ReadResponse(answers, nil)
+			check(err)
 			defer answer.Body.Close()
 			if must(io.Copy(io.Discard, answer.Body)); answer.StatusCode != http.StatusOK {
 				b.Errorf("a write got %s", answer.Status)

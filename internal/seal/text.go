@@ -48,7 +48,8 @@ func units(value []byte) func(func(unit) bool) {
 	return func(yield func(unit) bool) {
 		decoded, inString, read := isString(value), false, 0
 		for at := 0; at < len(value); {
-			size, width, bare := 1, 1, false
+			var size, width int
+			bare := false
 			switch c := value[at]; {
 			case c == '"':
 				inString = !inString
