@@ -117,4 +117,7 @@ func TestSecretIsMaskedWhereItIsRepeatedWithoutItsLabel(t *testing.T) {
 	if got := detectors.Redact(word, scanner.Scan(word), detectors.MaskSensitive); !strings.Contains(got, "The warehouse opens") {
 		t.Errorf("an ordinary word was masked: %q", got)
 	}
+	if matches := scanner.Scan("password = \"password123\"\nThe test types password123."); len(matches) > 1 {
+		t.Errorf("a stock example gave %d matches", len(matches))
+	}
 }

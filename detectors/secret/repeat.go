@@ -1,6 +1,7 @@
 package secret
 
 import (
+	"encoding/binary"
 	"slices"
 	"strings"
 
@@ -14,7 +15,7 @@ const shortestRepeat, longestRepeat = 7, 128
 // would leave "password: X. Type X at the prompt" readable. matches are ordered and disjoint.
 func withRepeats(text string, matches []detectors.Match) []detectors.Match {
 	known, lengths := map[string]int{}, map[string][]int{}
-	var first, second [256]bool
+	var opens [1 << openingBits]bool
 	for i, m := range matches {
 		if specificity(m) > 2 {
 			// What is known by its shape is found wherever it stands.
@@ -24,7 +25,7 @@ func withRepeats(text string, matches []detectors.Match) []detectors.Match {
 			if _, has := known[form]; has || !distinctive(form) {
 				continue
 			}
-			known[form], first[form[0]], second[form[1]] = i, true, true
+			known[form], opens[opening(form)] = i, true
 			if head := form[:shortestRepeat]; !slices.Contains(lengths[head], len(form)) {
 				lengths[head] = append(lengths[head], len(form))
 			}
@@ -35,7 +36,7 @@ func withRepeats(text string, matches []detectors.Match) []detectors.Match {
 	}
 	all, ahead := slices.Clip(matches), matches
 	for at := 0; at+shortestRepeat <= len(text); at++ {
-		if !first[text[at]] || !second[text[at+1]] {
+		if !opens[opening(text[at:])] {
 			continue
 		}
 		for len(ahead) > 0 && ahead[0].End <= at {
@@ -58,13 +59,23 @@ func withRepeats(text string, matches []detectors.Match) []detectors.Match {
 	return overlap.Resolve(all, specificity)
 }
 
+const openingBits = 12
+
+// opening hashes the first four bytes, which rules out most places without a look-up.
+func opening(text string) uint32 {
+	return binary.LittleEndian.Uint32([]byte(text[:4])) * 0x9E3779B1 >> (32 - openingBits)
+}
+
 // distinctive reports whether text that equals a secret must be that secret. A password such as
-// "postgres" or "my-service" is also a word.
+// "postgres" or "my-service" is also a word, and "password123" is everyone's example.
 func distinctive(secret string) bool {
 	if len(secret) < shortestRepeat || len(secret) > longestRepeat {
 		return false
 	}
 	lower, upper := strings.ToLower(secret), strings.ToUpper(secret)
+	if strings.Contains(lower, "password") {
+		return false
+	}
 	mixedCase := secret[1:] != lower[1:] && secret != upper
 	return lower != upper && strings.ContainsAny(secret, "0123456789!#$%&*+=?@^~") || mixedCase && len(secret) >= 12
 }
