@@ -156,7 +156,7 @@ func appendContradiction[Ref any](found []Contradiction[Ref], all []Side[Ref]) [
 }
 
 // Conflict reports whether two pieces of evidence cannot both be true: they give one key different
-// values, or one is the other negated.
+// values, one is the other negated, or they are one statement with different figures.
 func Conflict(a, b string) bool {
 	var c Collector[bool]
 	c.AddText("", "a", a, false)
@@ -172,7 +172,7 @@ func Conflict(a, b string) bool {
 			return true
 		}
 	}
-	return false
+	return figuresDiffer(a, b)
 }
 
 const affirmed, denied = 1, 2

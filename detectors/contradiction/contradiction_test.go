@@ -108,11 +108,27 @@ func TestScopesAndEntryKeys(t *testing.T) {
 
 func TestConflict(t *testing.T) {
 	for pair, want := range map[[2]string]bool{
-		{"The office is in Berlin.", "The office is in Lisbon."}:   true,
-		{"Refunds need approval.", "Refunds don't need approval."}: true,
-		{"Refunds need approval.", "Refunds require approval."}:    false,
-		{"port: 1\nport: 2", "Mira likes tea"}:                     false,
-		{"Mira likes tea", "Mira likes coffee"}:                    false,
+		{"The office is in Berlin.", "The office is in Lisbon."}:                     true,
+		{"Refunds need approval.", "Refunds don't need approval."}:                   true,
+		{"Refunds need approval.", "Refunds require approval."}:                      false,
+		{"port: 1\nport: 2", "Mira likes tea"}:                                       false,
+		{"The database listens on port 5433.", "The database listens on port 6000."}: true,
+		{"The warehouse opens at 7am.", "The warehouse opens at 9am."}:               true,
+		{"The Pro plan costs $20 a month.", "The Pro plan costs $35 a month."}:       true,
+		{"Backups are kept for 30 days.", "Backups are kept for 90 days."}:           true,
+		{"The service uses Postgres 14.", "The service uses Postgres 16."}:           true,
+		{"The service uses Postgres 14.", "The service uses Postgres 14.2."}:         false,
+		{"The service uses Postgres 14.", "The service uses Redis 7."}:               false,
+		{"The shop opens at 9am on Monday.", "The shop opens at 9am on Friday."}:     false,
+		{"The shop opens at 9am on Monday.", "The shop opens at 11am on Sunday."}:    false,
+		{"The shop opens on Monday at 9am.", "The shop opens on Friday at 9am."}:     false,
+		{"The kids are playing until 5pm.", "The kids are playing until 5pm!"}:       false,
+		{"Node 1 listens on port 80.", "Node 2 listens on port 81."}:                 false,
+		{"The library supports Python 3.11.", "The library supports Python 3.12."}:   false,
+		{"Order 1001 shipped.", "Order 1002 shipped."}:                               false,
+		{"It costs $20.", "It costs $35."}:                                           false,
+		{"Mira ran 5 km.", "Mira ran 8 km."}:                                         false,
+		{"Mira likes tea", "Mira likes coffee"}:                                      false,
 	} {
 		if Conflict(pair[0], pair[1]) != want {
 			t.Errorf("%q: want %v", pair, want)

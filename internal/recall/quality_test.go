@@ -61,11 +61,12 @@ func TestQuality(t *testing.T) {
 	}
 	var ours, theirs [11]int
 	var asked, strange, unknown int
+	statuses := map[recall.Status]int{}
 	for i, f := range fixtures {
 		for _, q := range answered[i] {
 			asked++
 			answer := f.ask(q.question)
-			if answer.Decision.Status != recall.Supported {
+			if statuses[answer.Decision.Status]++; answer.Decision.Status != recall.Supported {
 				t.Logf("%s: %s", answer.Decision.Status, q.question)
 			}
 			var entryID int64
@@ -73,6 +74,7 @@ func TestQuality(t *testing.T) {
 			countFrom(&ours, slices.Index(sourcesOf(answer), q.sourceID))
 			countFrom(&theirs, slices.Index(bm25(f, q.question), entryID))
 		}
+		t.Logf("up to %s: top 10 of %d questions: recall %d, BM25 %d", paths[i], asked, ours[10], theirs[10])
 		for _, q := range answered[(i+1)%len(paths)] {
 			unanswered[i] = append(unanswered[i], q.question)
 		}
@@ -89,6 +91,9 @@ func TestQuality(t *testing.T) {
 		if ours[top] <= theirs[top] {
 			t.Errorf("top %d: recall is no better than BM25", top)
 		}
+	}
+	if t.Logf("answerable questions: %v", statuses); statuses[recall.Supported]*100 < asked*85 || statuses[recall.Contradicted]*100 > asked {
+		t.Error("too many answerable questions were refused or contradicted")
 	}
 	if t.Logf("UNKNOWN for %d of %d questions on subjects never stored", unknown, strange); unknown*10 < strange*9 {
 		t.Error("too many look-alikes were taken for evidence")

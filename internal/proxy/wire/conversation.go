@@ -2,7 +2,9 @@ package wire
 
 import (
 	"cmp"
+	"regexp"
 	"strings"
+	"sync"
 
 	"github.com/tidwall/gjson"
 )
@@ -90,11 +92,20 @@ func (c *Conversation) nextTurn() {
 	}
 }
 
+// clientNote matches what coding agents put in a user's message themselves, such as whole files.
+// The user did not say it, so it is neither asked nor captured.
+var clientNote = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?s)(?:<system-reminder>.*?</system-reminder>|<environment_context>.*?</environment_context>|<environment_details>.*?</environment_details>)\s*`)
+})
+
 func (c *Conversation) readUser(content gjson.Result) {
 	c.nextTurn()
 	if text := textOf(content, "\n\n"); strings.TrimSpace(text) != "" {
 		last := c.last()
-		last.asked, last.question, last.content = digest(last.asked, squeeze(text)), text, content
+		last.asked = digest(last.asked, squeeze(text))
+		if typed := clientNote().ReplaceAllString(text, ""); strings.TrimSpace(typed) != "" {
+			last.question, last.content = typed, content
+		}
 		c.Said = append(c.Said, Fingerprints(text)...)
 	}
 }

@@ -114,3 +114,16 @@ func FuzzRewrite(f *testing.F) {
 		}
 	})
 }
+
+func TestClientsNotesAreNoQuestion(t *testing.T) {
+	const note = `{"type":"text","text":"<system-reminder>\nA file.\n</system-reminder>"}`
+	for content, want := range map[string]string{
+		note + `,{"type":"text","text":"Q"}`:                              "Q",
+		`{"type":"tool_result","tool_use_id":"t","content":"ok"},` + note: "",
+		`{"type":"text","text":"What is <system-reminder>?"}`:             "What is <system-reminder>?",
+	} {
+		if got := Parse(Messages, []byte(`{"messages":[{"role":"user","content":[`+content+`]}]}`)).Question; got != want {
+			t.Errorf("%s: got %q", content, got)
+		}
+	}
+}

@@ -20,6 +20,26 @@ func TestStoredQuestionsAreNoAnswers(t *testing.T) {
 	}
 }
 
+func TestWhatAnswers(t *testing.T) {
+	for _, c := range []struct {
+		text, question string
+		want           bool
+	}{
+		{"Maya lives in Lisbon.", "Where does Maya live?", true},
+		{"Maya bikes to work.", "Is Maya biking to work?", true},
+		{"I don't have any information about where the van keys are. Please ask a driver.", "Where are the van keys?", false},
+		{"I’m sorry, but I don’t know where the van keys are.", "Where are the van keys?", false},
+		{"I don't know the port, but the staging host is db1.", "What is the staging host?", true},
+		{"I'm not sure. The van keys were in the drawer.", "Where are the van keys?", true},
+	} {
+		x := index.New()
+		x.Update(nil, []index.Document{{ID: 1, Text: c.text, Weight: 1}})
+		if hits := x.Search(index.Query{Text: c.question, Limit: 1}).Hits; (len(hits) == 1 && hits[0].Answers) != c.want {
+			t.Errorf("%q for %q: got %+v", c.text, c.question, hits)
+		}
+	}
+}
+
 // Neither the order of updates nor another agent's private documents may change a result.
 func TestOnlyWhatIsVisibleCounts(t *testing.T) {
 	random, vocabulary := rand.New(rand.NewPCG(1, 2)), strings.Fields("paint painter dog puppy road trip roadtrip Ana why? yesterday I kiln")

@@ -12,6 +12,8 @@ type cover struct {
 	stranger, absent bool
 	// party says that someone it names is in this conversation.
 	party bool
+	// turn says that the record is part of a conversation, where people leave out what both know.
+	turn bool
 }
 
 // judge says how much of the question a record covers, and whether that makes it evidence.
@@ -33,6 +35,7 @@ func (s *search) judge(read *reading) (coverage float32, answers bool) {
 
 func (s *search) cover(read *reading, clause uint32, framing bool) (c cover) {
 	const nearbyStrength, foundFrom, verbWeight = 0.85, 0.4, 0.4
+	c.turn = read.turn
 	for i := range s.concepts {
 		concept := &s.concepts[i]
 		if concept.clauses&clause == 0 || concept.framing && !framing {
@@ -45,7 +48,7 @@ func (s *search) cover(read *reading, clause uint32, framing bool) (c cover) {
 		strength := min(1, max(read.strengths[i], nearbyStrength*read.nearby[i]))
 		weight := concept.weight
 		// A question keeps the nouns of what was said far more often than its verbs.
-		if concept.verb && read.party != 0 {
+		if concept.verb && read.turn {
 			weight *= verbWeight
 		}
 		c.weight, c.found = c.weight+weight, c.found+weight*strength
@@ -76,6 +79,8 @@ func (c cover) suffices() bool {
 		// The right name, but another subject.
 		return false
 	case share >= 0.58, c.party && share >= 0.42:
+		return true
+	case c.party && c.foundSubjects > 0 && share >= 0.3, c.turn && c.unheardOf == 0 && share >= 0.5:
 		return true
 	case c.unheardOf >= 0.5*c.weight:
 		return false

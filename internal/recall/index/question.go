@@ -123,10 +123,22 @@ func (q *question) read(sentence, names []string, clause uint32) {
 		} else if len(q.concepts) < mostWords {
 			c.framing = english.framing[c.stem] || isYear(word) || isDayOfMonth(sentence, i)
 			c.name = !c.framing && slices.Contains(names, word)
-			c.verb = !c.name && (i > 0 && slices.Contains(names, sentence[i-1]) || strings.HasSuffix(word, "ed"))
+			c.verb = !c.name && isVerb(sentence, names, i)
 			q.concepts = append(q.concepts, c)
 		}
 	}
+}
+
+// isVerb guesses that a word is a verb if it follows a name that is the subject, has a past ending,
+// or closes a question such as "What is the choir singing?".
+func isVerb(sentence, names []string, at int) bool {
+	// Not in "Ana's kiln", nor in "the Berlin office".
+	if at > 0 && slices.Contains(names, sentence[at-1]) && sentence[at-1] != "s" && (at == 1 || sentence[at-2] != "the") {
+		return true
+	}
+	closes := at > 1 && at == len(sentence)-1 && lexicon().classes[sentence[at-1]]&stopWord == 0
+	word := sentence[at]
+	return strings.HasSuffix(word, "ed") && !strings.HasSuffix(word, "eed") || closes && strings.HasSuffix(word, "ing")
 }
 
 func isDayOfMonth(sentence []string, at int) bool {

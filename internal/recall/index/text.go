@@ -1,8 +1,10 @@
 package index
 
 import (
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 
 	"github.com/mnemowatch/mnemowatch/internal/words"
@@ -37,6 +39,9 @@ func analyse(text, labels string) (a analysis) {
 		a.stems, a.spoken = append(a.stems, stem(name[0])), true
 		labels += " " + strings.Join(name[1:], " ") + " " + text[:strings.Index(text, speaker)]
 	}
+	if speaker == "" {
+		said = withoutDisclaimer(said)
+	}
 	english := lexicon()
 	for _, word := range words.Split(said) {
 		class := english.classes[word]
@@ -61,6 +66,28 @@ func analyse(text, labels string) (a analysis) {
 	}
 	a.traits |= questionTraits(said)
 	return a
+}
+
+var disclaimer = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i)^(?:(?:(?:I['’]m )?sorry|I['’]m afraid|unfortunately),? (?:but )?)?I(?:['’]m not (?:sure|aware)| have no (?:information|record|idea)|` +
+		` (?:do not|don['’]t) (?:know|have (?:any |enough |that |specific )*(?:information|details|records?)))`)
+})
+
+// withoutDisclaimer drops an opening such as "I don't know where the keys are", which has all of a
+// question's words and none of its answer.
+func withoutDisclaimer(text string) string {
+	const longestOpening = 80
+	opening := disclaimer().FindString(text[:min(len(text), longestOpening)])
+	if opening == "" {
+		return text
+	}
+	rest, end := text[len(opening):], len(text)-len(opening)
+	for _, mark := range [...]string{". ", "! ", "? ", "; ", "\n", " but "} {
+		if at := strings.Index(rest[:end], mark); at >= 0 {
+			end = at
+		}
+	}
+	return rest[end:]
 }
 
 func questionTraits(said string) (found traits) {
