@@ -94,10 +94,7 @@ func BenchmarkScale(b *testing.B) {
 
 func atScale(b *testing.B, config database.Config) {
 	entries, run := size(), rand.Uint64()
-	if fill(b, config, entries) {
-		took, peak := command(b, config, "reindex")
-		b.Logf("reindexed in %s and %.0f MB", took.Round(time.Second), peak)
-	}
+	fill(b, config, entries)
 	server := e2e.Start(b, config, "--max-key-rate", "1000000")
 	agent := server.Key(fmt.Sprint("bench-", run), "memory:read,memory:write,security").With("Accept", "application/json, text/event-stream")
 	person, w := server.User(fmt.Sprintf("bench-%d@example.com", run), "admin"), newWriter(run)

@@ -98,11 +98,11 @@ func open(b *testing.B, config database.Config) (*core.Core, rbac.Principal) {
 
 // fill writes entries through the real write path. One in five has a second version, one in three
 // has been read, and one in ten has a finding: a secret, personal data or another agent's overwrite.
-func fill(b *testing.B, config database.Config, entries int) (filled bool) {
+func fill(b *testing.B, config database.Config, entries int) {
 	store, operator := open(b, config)
 	var stored int64
 	if check(store.DB.Read(b.Context()).Table("entries").Count(&stored).Error); int(stored) >= entries {
-		return false
+		return
 	}
 	w, fakes, began := newWriter(1), fake.New(1), time.Now()
 	admit := func(agent string, run int) *memory.Access {
@@ -142,5 +142,4 @@ func fill(b *testing.B, config database.Config, entries int) (filled bool) {
 		must(store.DB.Writer.Exec("VACUUM ANALYZE"))
 	}
 	b.Logf("filled with %d entries in %s", entries, time.Since(began).Round(time.Second))
-	return true
 }

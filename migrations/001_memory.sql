@@ -145,10 +145,8 @@ CREATE TABLE entry_words (
 CREATE INDEX entry_words_words ON entry_words USING GIN (words);
 {{else}}
 -- Words arrive already split, and a search asks only which entries hold them.
-CREATE VIRTUAL TABLE entry_words USING fts5 (words, tokenize = 'porter ascii', detail = none, columnsize = 0);
+CREATE VIRTUAL TABLE entry_words USING fts5 (words, tokenize = 'porter ascii', detail = none, content = '', contentless_delete = 1);
 INSERT INTO entry_words (entry_words, rank) VALUES ('automerge', 8);
--- Without this, a deleted entry's words stay in the index file.
-INSERT INTO entry_words (entry_words, rank) VALUES ('secure-delete', 1);
 {{end}}
 
 CREATE TABLE audit_events (

@@ -10,22 +10,31 @@ import (
 	"time"
 
 	"github.com/mnemowatch/mnemowatch/internal/database"
+	"github.com/mnemowatch/mnemowatch/internal/words"
 	"github.com/mnemowatch/mnemowatch/models"
 )
 
 // readPages is how many of SQLite's pages one step looks at.
 const readPages = 16_000
 
+// The word index is compacted first, as that frees pages.
+const (
+	wordsCompacting = iota + 1
+	wordsCompacted
+)
+
 // scrubPages zeroes the unused middle of the next pages. SQLite overwrites a row that is deleted,
 // but not the copies that it left there earlier, when it moved the row from page to page.
 func (r *run) scrubPages(ctx context.Context) (change, error) {
 	db, after := r.store.DB.Reader(ctx), r.purge.Place.V.AfterRowID
-	if r.purge.Place.V.Sweep == 0 {
-		posts, err := staleSignposts(db)
+	if sweep := r.purge.Place.V.Sweep; sweep != wordsCompacted {
 		return func(tx *database.Tx) error {
-			r.purge.Place.V.Sweep++
-			return renewSignposts(tx, posts)
-		}, err
+			done, err := words.Compact(tx, sweep == 0)
+			if r.purge.Place.V.Sweep = wordsCompacting; done {
+				r.purge.Place.V.Sweep = wordsCompacted
+			}
+			return err
+		}, nil
 	}
 	pages, err := countPages(db)
 	if err != nil {

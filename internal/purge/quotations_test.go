@@ -37,8 +37,7 @@ func FuzzStrikingKeepsJSONValid(f *testing.F) {
 		if out := strikeJSON(seal.Quote(quoted), known.strike, nil); len(known) > 0 && !strings.Contains(string(out), struck) {
 			t.Errorf("%q was not struck from itself", quoted)
 		}
-		// These read bytes from a file.
+		// It reads bytes from a file.
 		gapOf([]byte(strings.Repeat(value, 64)), 1)
-		firstTerm([]byte(value))
 	})
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/mnemowatch/mnemowatch/internal/database"
 	"github.com/mnemowatch/mnemowatch/internal/jobs"
 	"github.com/mnemowatch/mnemowatch/internal/memory"
+	"github.com/mnemowatch/mnemowatch/internal/words"
 	"github.com/mnemowatch/mnemowatch/models"
 )
 
@@ -185,5 +186,17 @@ func (s *Service) finish(ctx context.Context, args finishArgs, scan *models.Scan
 	case !done:
 		return river.JobSnooze(0)
 	}
-	return s.db.Write(ctx, func(tx *database.Tx) error { return end(tx, args.scanRef, models.ScanDone) })
+	// What the scan sealed must leave the word index too.
+	for done, begin := false, true; !done; begin = false {
+		err := s.db.Write(ctx, func(tx *database.Tx) (err error) {
+			if done, err = words.Compact(tx, begin); err != nil || !done {
+				return err
+			}
+			return end(tx, args.scanRef, models.ScanDone)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }

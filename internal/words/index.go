@@ -1,6 +1,7 @@
 package words
 
 import (
+	"errors"
 	"slices"
 	"strings"
 
@@ -78,4 +79,26 @@ func holding(db database.Reader, from string, words []string) *gorm.DB {
 		return db.Table(from).Where("entry_words.words @@ plainto_tsquery('english', ?)", strings.Join(words, " "))
 	}
 	return db.Table(from).Where("entry_words MATCH ?", `"`+strings.Join(words, `" "`)+`"`)
+}
+
+// Compact does a step of rewriting SQLite's index without the words that were deleted, which it
+// keeps until then: erasing them at once would cost every overwrite milliseconds. Call it with begin
+// set, and then without until it is done.
+func Compact(tx *database.Tx, begin bool) (done bool, err error) {
+	if tx.Postgres {
+		return true, nil
+	}
+	pages := 300
+	if begin {
+		// A negative count merges all segments into one.
+		pages = -pages
+	}
+	var before, after int64
+	err = errors.Join(
+		tx.Raw("SELECT total_changes()").Row().Scan(&before),
+		tx.Run("INSERT INTO entry_words (entry_words, rank) VALUES ('merge', ?)", pages),
+		tx.Raw("SELECT total_changes()").Row().Scan(&after),
+	)
+	// The command itself counts as one change.
+	return after-before < 2, err
 }
