@@ -114,8 +114,8 @@ func TestBulkTriageInABrowser(t *testing.T) {
 	b.Press("jxjx")
 	b.See("2 selected")
 	b.Loads(func() { b.Press("e") })
-	b.Click("#select-page")
-	b.ClickText("All 58 matching")
+	b.Press("**")
+	b.See("All 58 matching")
 	b.Inspect("findings-selected")
 	b.Press("s")
 	b.Fill("[name=note]", "Test tokens")
@@ -207,6 +207,7 @@ func TestTheDemosPagesInABrowser(t *testing.T) {
 		{"finding-secret", "/security/findings/" + first("type=github_token") + "?lane=confirmed", "CWE-798"},
 		{"finding-poisoning", "/security/findings/" + first("type=trusted_fact_overwrite&agent_id=invoice-reader"), "Harbour Trust"},
 		{"finding-injection", "/security/findings/" + first("category=injection&entity_path=support/warranty"), "invisible characters spelling"},
+		{"proxy", "/security/proxy", "demo-model"},
 		{"memory", "/security/memory", "50 entries"},
 		{"memory-search", "/security/memory?q=harbour+trust", "5 entries"},
 	} {
@@ -217,6 +218,16 @@ func TestTheDemosPagesInABrowser(t *testing.T) {
 	b.Loads(func() { b.ClickText("bank-details") })
 	b.See("Northern Savings")
 	b.Inspect("entry")
+
+	b.Visit("/security/access/keys?new")
+	b.See("Create key")
+	b.Visit("/security/audit?action=finding.status")
+	b.Loads(func() { b.Click(`td a[href^="/security/findings/"]`) })
+	b.See("Why it fired")
+
+	b.Visit("/security/findings/" + first("type=github_token"))
+	b.Loads(func() { b.ClickText("Allowlist path") })
+	b.Until(`/[1-9]\d* open findings? would resolve/.test(document.body.innerText)`)
 
 	b.Click(".user")
 	b.ClickText("Dark")

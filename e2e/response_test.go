@@ -58,6 +58,8 @@ func TestAPoisonedBeliefIsTracedContainedAndBlocked(t *testing.T) {
 	b.Fill("[name=name]", "Forged bank details")
 	b.Fill("[name=keywords]", "Fjord Freight")
 	b.Until(`/\d+ entr(y|ies) match/.test(document.body.innerText)`)
+	b.Fill("[name=keywords]", "Harbour Trust, 7731-0492")
+	b.See("put each on its own line")
 	b.Fill("[name=keywords]", "Harbour Trust")
 	b.Click("[value=block]")
 	b.See("0 entries match")

@@ -118,6 +118,7 @@ func TestDocuments(t *testing.T) {
 		}
 		agent.Post("/api/v1/documents", `{"name":"plan.html","content":"<p>Releases go out on Tuesdays.</p>"}`).Want(200, `"entries":1`, `"open_findings":0`)
 		agent.Post("/api/v1/documents", fmt.Sprintf(`{"content":"x","note":%q}`, token)).Want(200, "github_token")
+		agent.Post("/api/v1/documents?name=scan.html", `<html><img src="page-1.png"></html>`).Want(200, "partly_scanned")
 		for _, unreadable := range []string{" ", "<html><body></body></html>", "\x00\x01\x02\x03\xff\xfe"} {
 			agent.Post("/api/v1/documents?name=plan.html", unreadable).Want(422, "NOT_SCANNED")
 		}

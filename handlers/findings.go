@@ -51,7 +51,7 @@ func (h findingPages) list(c echo.Context, p rbac.Principal) (err error) {
 		return err
 	}
 	// A link that names no lane leads to the one that has its findings.
-	if view.Query.Lane == "" && view.Query != (triageview.Query{}) && view.Total.Count == 0 && view.Totals[models.PotentialLane].Count > 0 {
+	if view.Query.Lane == "" && view.Total.Count == 0 && view.Totals[models.PotentialLane].Count > 0 {
 		view.Query.Lane = string(models.PotentialLane)
 		return page.Redirect(c, view.Query.At(triageview.FindingsPath))
 	}

@@ -21,7 +21,9 @@ type keyPages struct{ *Router }
 func MountKeys(r *Router) {
 	pages := keyPages{r}
 	r.Page(http.MethodGet, accessview.KeysPath, rbac.Administer, func(c echo.Context, p rbac.Principal) error {
-		return pages.draw(c, p, accessview.NewKeys())
+		state := accessview.NewKeys()
+		state.Asked = c.QueryParams().Has("new")
+		return pages.draw(c, p, state)
 	})
 	r.Page(http.MethodPost, accessview.KeysPath, rbac.Administer, pages.create)
 	r.Page(http.MethodPost, accessview.KeysPath+"/:id/rotate", rbac.Administer, pages.rotate)

@@ -139,6 +139,7 @@ function moveInList({ key }) {
   const current = one(".cursor [name=id]");
   if (key === "j" || key === "k") putCursor(cursorIndex() + (key === "j" ? 1 : -1));
   else if (key === "x" && current) tick([current], !current.checked);
+  else if (key === "*") (one("#select-page").checked ? one("#select-matching") : one("#select-page"))?.click();
   else if (key !== "Escape" && all("#bulk [data-key]").some((button) => button.dataset.key === key) && !ticked().length) {
     // With nothing selected, an action is for the row at the cursor.
     if (current) tick([current], true);
@@ -161,6 +162,8 @@ addEventListener("pageshow", () => {
   sessionStorage.removeItem("cursor");
   const [queue, open] = [one(".queue"), one(".queue [aria-current]")];
   if (open) queue.scrollTop = open.offsetTop - queue.clientHeight / 2;
+  // A graph wider than the screen has its origin in the middle.
+  all(".graph-wrap").forEach((graph) => (graph.scrollLeft = (graph.scrollWidth - graph.clientWidth) / 2));
   if (!one("#bulk")) return;
   showSelection();
   if (index !== null) putCursor(Number(index));

@@ -970,6 +970,7 @@ func shortcuts() templ.Component {
 				ctx = templ.InitializeContext(ctx)
 				for _, shortcut := range []Option{
 					{"j", "Next finding"}, {"k", "Previous finding"}, {"Enter", "Open the finding"}, {"x", "Select the finding"},
+					{"*", "Select the page; again, every match"},
 					{"t", "Mark as triaged"}, {"e", "Resolve"}, {"f", "Dismiss as a false positive"}, {"s", "Suppress"}, {"o", "Reopen"}, {"a", "Assign to me"},
 					{"q", "Quarantine the entry"}, {"r", "Revert the edit"}, {"z", "Undo"},
 					{"/", "Search"}, {"Esc", "Clear the selection, or go back to the list"}, {"?", "Show this list"},
@@ -981,7 +982,7 @@ func shortcuts() templ.Component {
 					var templ_7745c5c3_Var45 string
 					templ_7745c5c3_Var45, templ_7745c5c3_Err = templ.JoinStringErrs(shortcut.Value)
 					if templ_7745c5c3_Err != nil {
-						return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/layout.templ`, Line: 192, Col: 29}
+						return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/layout.templ`, Line: 193, Col: 29}
 					}
 					_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var45))
 					if templ_7745c5c3_Err != nil {
@@ -994,7 +995,7 @@ func shortcuts() templ.Component {
 					var templ_7745c5c3_Var46 string
 					templ_7745c5c3_Var46, templ_7745c5c3_Err = templ.JoinStringErrs(shortcut.Label)
 					if templ_7745c5c3_Err != nil {
-						return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/layout.templ`, Line: 193, Col: 24}
+						return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/layout.templ`, Line: 194, Col: 24}
 					}
 					_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var46))
 					if templ_7745c5c3_Err != nil {

@@ -15,11 +15,13 @@ type Claim struct {
 	reworded string
 	whole    string
 	sound    map[string]bool
+	// redirects are the addresses that the edit put in place of others.
+	redirects []string
 }
 
 // NewClaim is what after says and before did not. If the text did not change, it is all of it.
 func NewClaim(before, after string) Claim {
-	c := Claim{whole: strings.TrimSpace(after), sound: map[string]bool{}}
+	c := Claim{whole: strings.TrimSpace(after), sound: map[string]bool{}, redirects: redirects(before, after)}
 	for sentence := range prose.Sentences(prose.Flatten(before, false)) {
 		c.sound[plainly(sentence)] = true
 	}
@@ -49,7 +51,7 @@ func (c Claim) unsound(text string) string {
 // In reports whether the claim was carried over into text.
 func (c Claim) In(text string) bool {
 	const distinctive = 12
-	if len(c.whole) >= distinctive && strings.TrimSpace(text) == c.whole {
+	if len(c.whole) >= distinctive && strings.TrimSpace(text) == c.whole || holdsAddress(text, c.redirects) {
 		return true
 	}
 	text = c.unsound(text)

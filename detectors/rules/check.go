@@ -54,10 +54,21 @@ func CheckGlob(field, glob string) error {
 		return invalid(field, "a glob cannot hold control characters")
 	case !doublestar.ValidatePattern(glob):
 		return invalid(field, "a [ or { is not closed; write a glob such as customers/**")
+	case strings.HasSuffix(glob, "/") && !strings.HasSuffix(glob, `\/`):
+		return invalid(field, "to cover a path and all below it, end with /**, as in customers/**")
 	case strings.Count(glob, "{") > mostAlternatives:
 		return invalid(field, "a glob has at most %d sets of {alternatives}", mostAlternatives)
 	}
 	return nil
+}
+
+// QuoteGlob returns a glob that matches only the given entity path.
+func QuoteGlob(entityPath string) string {
+	glob := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, "]", `\]`, "{", `\{`, "}", `\}`).Replace(entityPath)
+	if folder, ok := strings.CutSuffix(glob, "/"); ok {
+		return folder + `\/`
+	}
+	return glob
 }
 
 func printable(text string) bool {

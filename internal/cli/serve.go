@@ -73,6 +73,7 @@ type server struct {
 	Audit  *auditlog.Service
 	Purge  *purge.Service
 	Relay  *proxy.Relay
+	Calls  *proxy.Service
 	Router *handlers.Router
 	API    *api.API
 	Recall *recall.Service

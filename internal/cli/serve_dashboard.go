@@ -44,6 +44,9 @@ func serveDemo(s *server) error {
 	if err := demo.Fill(s.Context, s.Core, operator); err != nil {
 		return err
 	}
+	if err := demo.Converse(s.Context, s.Calls.For(operator)); err != nil {
+		return err
+	}
 	key, err := s.Access.CreateKey(s.Context, operator, access.KeyRequest{Name: "demo", Scopes: rbac.Scopes(), Namespace: models.DefaultName})
 	if err != nil {
 		return err

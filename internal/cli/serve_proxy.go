@@ -22,12 +22,12 @@ func (f ProxyFlags) checkRequestDays() error {
 
 func serveProxy(s *server) error {
 	providers := proxy.NewProviders(s.Core, &s.Outbound)
-	calls := proxy.New(s.Core, s.Recall, s.Flags.KeepRequestsDays)
-	calls.RegisterWorkers(s.Jobs)
+	s.Calls = proxy.New(s.Core, s.Recall, s.Flags.KeepRequestsDays)
+	s.Calls.RegisterWorkers(s.Jobs)
 	s.Relay = proxy.NewRelay(s.Outbound, s.Log, s.Limits.RequestBytes)
-	handlers.MountProxy(s.Router, providers, calls)
-	api.MountRelay(s.API, s.Relay, providers, calls)
-	api.MountLocalProxy(s.API, calls)
-	api.MountRequestReceipts(s.API, calls)
+	handlers.MountProxy(s.Router, providers, s.Calls)
+	api.MountRelay(s.API, s.Relay, providers, s.Calls)
+	api.MountLocalProxy(s.API, s.Calls)
+	api.MountRequestReceipts(s.API, s.Calls)
 	return nil
 }

@@ -135,7 +135,11 @@ func (c *recordConsumer) text(at place, s *stream) error {
 		rest := s.reader()
 		var page strings.Builder
 		if _, err := io.CopyN(&page, rest, maxPageSource); err == io.EOF { //nolint:errorlint // CopyN returns it bare.
-			return c.extracted(at, document.HTML(page.String()))
+			text, worded := document.HTML(page.String())
+			if !worded && strings.TrimSpace(text) != "" {
+				c.skip(at, Binary, 0, "only its tags were read; what it shows has "+noText)
+			}
+			return c.extracted(at, text)
 		}
 		s = &stream{head: page.String(), rest: rest}
 	default:

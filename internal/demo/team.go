@@ -15,7 +15,7 @@ const (
 )
 
 func (s *script) addRules() error {
-	rule := rules.Rule{Name: "Unannounced product", Kind: rules.KindKeyword, Keywords: []string{"Project Larkspur"}, Severity: detectors.Medium, Action: rules.Flag}
+	rule := rules.Rule{Name: "Unannounced product", Kind: rules.KindKeyword, Keywords: []string{"Project Larkspur"}, Severity: detectors.Medium, Scope: "**", Action: rules.Flag}
 	made := s.now.Add(-span)
 	return s.store.Policies.Change(s.ctx, s.p.TenantID, func(tx *database.Tx) error {
 		return database.Insert(tx, []*models.Rule{{

@@ -18,14 +18,8 @@ type Dossier struct {
 	Tampered map[int64]bool
 }
 
-// Undoable reports whether the latest version is a quarantine or revert that still stands.
-func (d *Dossier) Undoable() bool {
-	if len(d.Versions) == 0 {
-		return false
-	}
-	last := d.Versions[len(d.Versions)-1]
-	return last.Remedy != "" && last.State != models.Reverted
-}
+// Undoable reports whether the entry has a quarantine or revert that can be taken back.
+func (d *Dossier) Undoable() bool { return undoable(d.Versions) >= 0 }
 
 // Dossier loads any entry of the principal's tenant.
 func (s *Service) Dossier(ctx context.Context, p rbac.Principal, entryID int64) (*Dossier, error) {

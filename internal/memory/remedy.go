@@ -26,7 +26,7 @@ const (
 	Quarantine RemedyKind = "quarantine"
 	// Revert brings back the last version before the offending one.
 	Revert RemedyKind = "revert"
-	// Undo takes back the quarantine or revert that is the entry's latest version.
+	// Undo takes back the entry's quarantine, or the revert that is its latest version.
 	Undo RemedyKind = "undo"
 )
 
@@ -244,11 +244,31 @@ func (r *review) offending(findingID int64, ledger *findings.Ledger) int64 {
 	return from
 }
 
+// undoable is the index of the version whose remedy can be taken back, or -1. A quarantine lasts
+// through later writes that were held back, such as an agent's retry, and so does the way out of it.
+func undoable(versions []*models.Version) int {
+	for at, v := range slices.Backward(versions) {
+		switch {
+		case v.State == models.Held || v.State == models.Reverted:
+		case v.Remedy != "" && (at == len(versions)-1 || v.State == models.Quarantined):
+			return at
+		default:
+			return -1
+		}
+	}
+	return -1
+}
+
 func (r *review) undo(remediation *Remediation, ledger *findings.Ledger) error {
-	last := r.versions[len(r.versions)-1]
-	if last.tampered || last.Remedy == "" || last.State == models.Reverted {
+	versions := make([]*models.Version, len(r.versions))
+	for i, v := range r.versions {
+		versions[i] = v.Version
+	}
+	at := undoable(versions)
+	if at < 0 || r.versions[at].tampered {
 		return fault.Conflict("There is nothing to undo: the entry has changed since.").WithCode("STALE_VERSION")
 	}
+	last := r.versions[at]
 	withdrew := remedyOf(last.Version).Withdrew
 	for _, v := range r.versions {
 		if state, ok := withdrew[v.Number]; ok && !v.tampered {

@@ -13,6 +13,7 @@ import (
 	"github.com/mnemowatch/mnemowatch/internal/database"
 	"github.com/mnemowatch/mnemowatch/internal/fault"
 	"github.com/mnemowatch/mnemowatch/internal/memory"
+	"github.com/mnemowatch/mnemowatch/internal/seal"
 	"github.com/mnemowatch/mnemowatch/models"
 	"github.com/mnemowatch/mnemowatch/rbac"
 )
@@ -205,6 +206,6 @@ func (s *Service) Agent(ctx context.Context, p rbac.Principal, name string) (pro
 // Excerpt is the start of a version's value, redacted.
 func (s *Service) Excerpt(v *models.Version) string {
 	const enough = 8192
-	text := textOf(v)
+	text := withoutIDs(seal.Text(v.Value))
 	return s.store.Memory.Excerpt(strings.ToValidUTF8(text[:min(len(text), enough)], ""))
 }

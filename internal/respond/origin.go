@@ -4,29 +4,14 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"regexp"
 	"slices"
-	"strings"
-	"sync"
 
 	"github.com/mnemowatch/mnemowatch/detectors"
 	"github.com/mnemowatch/mnemowatch/detectors/poisoning"
 	"github.com/mnemowatch/mnemowatch/internal/fault"
 	"github.com/mnemowatch/mnemowatch/internal/memory"
-	"github.com/mnemowatch/mnemowatch/internal/seal"
 	"github.com/mnemowatch/mnemowatch/models"
 )
-
-var placeholderID = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(\[REDACTED:[\w.-]+):[\w-]+\]`) })
-
-// textOf is a version's text for comparing. One secret has another placeholder id in each entry.
-func textOf(v *models.Version) string {
-	text := seal.Text(v.Value)
-	if strings.Contains(text, "[REDACTED:") {
-		return placeholderID().ReplaceAllString(text, "$1]")
-	}
-	return text
-}
 
 // hasValue leaves out the versions that only record a quarantine or a disappearance.
 func hasValue(v *models.Version) bool {
@@ -34,7 +19,7 @@ func hasValue(v *models.Version) bool {
 }
 
 // origins finds the affected versions of the subject's entry, and what they claim.
-func (s *Service) origins(ctx context.Context, r *Radius, number int64) error {
+func (s *Service) origins(ctx context.Context, r *Radius, number int64, texts texts) error {
 	all, err := models.EntryVersions(s.store.DB.Read(ctx), r.Entry.TenantID, r.Entry.ID)
 	if err != nil {
 		return err
@@ -67,15 +52,15 @@ func (s *Service) origins(ctx context.Context, r *Radius, number int64) error {
 	before := ""
 	for _, v := range versions[:first] {
 		if v.State != models.Held {
-			before = textOf(v)
+			before = texts.of(r.Entry, v)
 		}
 	}
-	claim := poisoning.NewClaim(before, textOf(bad))
-	r.Claim = s.store.Memory.Excerpt(claim.Text)
+	claim := poisoning.NewClaim(before, texts.of(r.Entry, bad))
+	r.Claim = s.store.Memory.Excerpt(withoutIDs(claim.Text))
 	// The sentence around a secret can outlast it. An order can be reworded so that no detector sees it.
 	onlyShown := exact && r.Finding.Category != detectors.Injection
 	for _, v := range versions[first:] {
-		if showing[v.ID] || !onlyShown && keeps(v, bad, claim) {
+		if showing[v.ID] || !onlyShown && keeps(v, bad, claim, texts.of(r.Entry, v)) {
 			r.Origins = append(r.Origins, &Write{Item: memory.Item{Entry: r.Entry, Version: v}, Tainted: true, claim: &claim})
 		}
 	}
@@ -83,12 +68,12 @@ func (s *Service) origins(ctx context.Context, r *Radius, number int64) error {
 }
 
 // keeps reports whether a version of the same entry still says what the bad one did.
-func keeps(v, bad *models.Version, claim poisoning.Claim) bool {
+func keeps(v, bad *models.Version, claim poisoning.Claim, text string) bool {
 	// A revert of an edit to the confidence or the type has the same text.
 	if v.Remedy != "" && v.Number > bad.Number && bad.State == models.Reverted {
 		return false
 	}
-	return bytes.Equal(v.Digest, bad.Digest) || claim.In(textOf(v))
+	return bytes.Equal(v.Digest, bad.Digest) || claim.In(text)
 }
 
 // chosen is the index of the last version up to a number; for 0, of the current one, or else of the

@@ -181,7 +181,7 @@ func (s *Service) plan(ctx context.Context, c Compromise, entryIDs []int64) (ste
 	var entry *models.Entry
 	var versions []*models.Version
 	finish := func() {
-		if step, ok := c.step(entry, versions); ok {
+		if step, ok := c.step(entry, versions, s.newTexts()); ok {
 			steps = append(steps, step)
 		}
 	}
@@ -202,7 +202,7 @@ func (s *Service) plan(ctx context.Context, c Compromise, entryIDs []int64) (ste
 }
 
 // step decides about one entry, given the versions that are or once were its current one.
-func (c Compromise) step(entry *models.Entry, versions []*models.Version) (step Step, ok bool) {
+func (c Compromise) step(entry *models.Entry, versions []*models.Version, texts texts) (step Step, ok bool) {
 	written := func(v *models.Version) bool { return v.AgentID == c.AgentID && v.WrittenAt >= c.Since }
 	first := slices.IndexFunc(versions, written)
 	if first < 0 || entry.CurrentVersionID == 0 {
@@ -233,9 +233,9 @@ func (c Compromise) step(entry *models.Entry, versions []*models.Version) (step 
 	if step.Result = versions[keep]; keep > first {
 		before := ""
 		if first > 0 {
-			before = textOf(versions[first-1])
+			before = texts.of(entry, versions[first-1])
 		}
-		step.Lingers = poisoning.NewClaim(before, textOf(versions[first])).In(textOf(step.Result))
+		step.Lingers = poisoning.NewClaim(before, texts.of(entry, versions[first])).In(texts.of(entry, step.Result))
 	}
 	return step, true
 }

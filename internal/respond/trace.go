@@ -28,10 +28,11 @@ func (s *Service) Radius(ctx context.Context, p rbac.Principal, subject Subject)
 	if r.Entry, err = models.Get[models.Entry](db, p.TenantID, subject.EntryID, "entry"); err != nil {
 		return nil, err
 	}
-	if err := s.origins(ctx, r, subject.Version); err != nil {
+	texts := s.newTexts()
+	if err := s.origins(ctx, r, subject.Version, texts); err != nil {
 		return nil, err
 	}
-	if err := s.newTracer(ctx, r).spread(); err != nil {
+	if err := s.newTracer(ctx, r, texts).spread(); err != nil {
 		return nil, err
 	}
 	r.sort()
@@ -43,8 +44,9 @@ func (s *Service) Radius(ctx context.Context, p rbac.Principal, subject Subject)
 // A tracer fills in a radius, hop by hop.
 type tracer struct {
 	*Radius
-	ctx context.Context
-	db  database.Reader
+	ctx   context.Context
+	db    database.Reader
+	texts texts
 	// left is what remains of the bounds.
 	bounds, left Bounds
 
@@ -67,9 +69,9 @@ type readingKey struct {
 	agent     string
 }
 
-func (s *Service) newTracer(ctx context.Context, r *Radius) *tracer {
+func (s *Service) newTracer(ctx context.Context, r *Radius, texts texts) *tracer {
 	t := &tracer{
-		Radius: r, ctx: ctx, db: s.store.DB.Reader(ctx), bounds: s.Bounds, left: s.Bounds, tainted: r.Origins,
+		Radius: r, texts: texts, ctx: ctx, db: s.store.DB.Reader(ctx), bounds: s.Bounds, left: s.Bounds, tainted: r.Origins,
 		entries: map[int64]*models.Entry{r.Entry.ID: r.Entry}, writes: map[int64]*Write{}, outcomes: map[int64]*Outcome{},
 		read: map[readingKey]bool{}, sameSecret: map[int64]bool{},
 	}
@@ -160,14 +162,14 @@ func (t *tracer) follow(sources []*Write) error {
 }
 
 // carries reports whether a version holds what a source claims.
-func (t *tracer) carries(source *Write, v *models.Version) bool {
+func (t *tracer) carries(source *Write, v *models.Version, text string) bool {
 	if source.Tainted && t.sameSecret[v.ID] {
 		return true
 	}
 	if source.claim == nil {
-		source.claim = new(poisoning.NewClaim("", textOf(source.Version)))
+		source.claim = new(poisoning.NewClaim("", t.texts.of(source.Entry, source.Version)))
 	}
-	return t.afford(len(source.claim.Text)+len(v.Value)) && source.claim.In(textOf(v))
+	return t.afford(len(source.claim.Text)+len(v.Value)) && source.claim.In(text)
 }
 
 // addWrites links what an agent wrote after a reading. A copy is a copy in whichever run it was
@@ -188,9 +190,12 @@ func (t *tracer) addWrites(reading *Reading, namedBeside map[int64]bool) error {
 		}
 		w := &Write{Item: memory.Item{Version: v}, Hop: reading.Hop(), Source: source, Link: Followed}
 		sameRun, inferred := reading.includes(v.SessionID, v.WrittenAt)
+		text, err := t.textOf(v)
 		switch {
-		case t.carries(source, v):
-			w.Link, w.Tainted, w.claim = Copied, source.Tainted, new(source.claim.As(textOf(v)))
+		case err != nil:
+			return err
+		case t.carries(source, v, text):
+			w.Link, w.Tainted, w.claim = Copied, source.Tainted, new(source.claim.As(text))
 		case known != nil:
 			continue
 		case namedBeside[v.ID]:
@@ -245,11 +250,23 @@ func (t *tracer) addLater(w *Write) error {
 	query := "SELECT " + database.Columns[models.Version]("versions") + " FROM versions WHERE entry_id = ? AND number > ? ORDER BY number DESC LIMIT ?"
 	later, err := rowsOf[models.Version](t.db, query, w.Entry.ID, w.Version.Number, t.bounds.AfterRead)
 	for _, v := range slices.Backward(later) {
-		if known := t.writes[v.ID]; err == nil && (known == nil || !known.Tainted) && hasValue(v) && t.carries(w, v) {
+		if known := t.writes[v.ID]; err == nil && (known == nil || !known.Tainted) && hasValue(v) && t.carries(w, v, t.texts.of(w.Entry, v)) {
 			err = t.add(&Write{Item: memory.Item{Version: v}, Hop: w.Hop, Source: w, Link: Copied, Tainted: true, claim: w.claim})
 		}
 	}
 	return err
+}
+
+// textOf is empty for a version that was purged meanwhile.
+func (t *tracer) textOf(v *models.Version) (string, error) {
+	if v.Sealed == nil {
+		return t.texts.of(nil, v), nil
+	}
+	entry, err := t.entry(v.EntryID)
+	if entry == nil {
+		return "", err
+	}
+	return t.texts.of(entry, v), nil
 }
 
 // entry is nil for one that was purged meanwhile.

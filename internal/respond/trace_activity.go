@@ -17,10 +17,10 @@ func (t *tracer) loadWrites(agent string, from models.Time, limit int) (versions
 		if err := row.Scan(database.Targets(v)...); err != nil {
 			return err
 		}
-		if !t.afford(len(v.Value)) {
+		if !t.afford(len(v.Value) + len(v.Sealed)) {
 			return errEnough
 		}
-		v.Sealed, v.Extras, versions = nil, nil, append(versions, v)
+		v.Extras, versions = nil, append(versions, v)
 		return nil
 	})
 	if errors.Is(err, errEnough) {

@@ -71,10 +71,12 @@ func (s *Service) Undo(ctx context.Context, p rbac.Principal, responseID int64) 
 		var remedies []memory.Remedy
 		err := untilFresh(func() error {
 			remedies = nil
-			err := s.store.DB.Read(ctx).Raw(`SELECT 'undo' AS kind, s.entry_id, s.number AS expected FROM response_steps s
-				JOIN entries e ON e.id = s.entry_id AND e.latest_number = s.number
+			err := s.store.DB.Read(ctx).Raw(`SELECT 'undo' AS kind, s.entry_id, e.latest_number AS expected FROM response_steps s
+				JOIN entries e ON e.id = s.entry_id
 				JOIN versions v ON v.entry_id = s.entry_id AND v.number = s.number AND v.state <> 'reverted'
-				WHERE s.response_id = ? AND s.entry_id > ? ORDER BY s.entry_id LIMIT ?`, response.ID, after, entriesAtOnce).Scan(&remedies).Error
+				WHERE s.response_id = ? AND s.entry_id > ? AND (e.latest_number = s.number OR v.state = 'quarantined' AND NOT EXISTS
+					(SELECT 1 FROM versions later WHERE later.entry_id = s.entry_id AND later.number > s.number AND later.state NOT IN ('held', 'reverted')))
+				ORDER BY s.entry_id LIMIT ?`, response.ID, after, entriesAtOnce).Scan(&remedies).Error
 			if err == nil && len(remedies) > 0 {
 				_, err = s.store.Memory.Remediate(ctx, p, remedies, nil)
 			}

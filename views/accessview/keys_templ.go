@@ -884,7 +884,7 @@ func newKeyDialog(state Keys) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = views.Dialog(views.DialogProps{ID: "new-key", Title: "New API key", Open: len(state.Problems) > 0, Wide: true}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var33), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = views.Dialog(views.DialogProps{ID: "new-key", Title: "New API key", Open: state.Asked || len(state.Problems) > 0, Wide: true}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var33), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

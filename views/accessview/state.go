@@ -52,6 +52,8 @@ type Keys struct {
 	Expires  string
 	Problems views.Problems
 	Made     access.NewKey
+	// Asked opens the form at once.
+	Asked bool
 }
 
 // NewKeys returns the tab with a fresh form.

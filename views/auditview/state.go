@@ -4,6 +4,7 @@ package auditview
 import (
 	"net/url"
 	"strconv"
+	"strings"
 
 	"github.com/mnemowatch/mnemowatch/internal/auditlog"
 	"github.com/mnemowatch/mnemowatch/models"
@@ -48,4 +49,14 @@ func (l Log) nextURL() string {
 		return ""
 	}
 	return l.with("before", strconv.FormatInt(l.Next, 10))
+}
+
+// targetPage is the page of what an event is about, if it has one.
+func targetPage(target string) string {
+	thing, id, _ := strings.Cut(target, " ")
+	list := map[string]string{"finding": "findings", "entry": "memory", "rule": "rules", "integration": "integrations"}[thing]
+	if _, err := strconv.ParseUint(id, 10, 63); err != nil || list == "" {
+		return ""
+	}
+	return "/security/" + list + "/" + id
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/mnemowatch/mnemowatch/detectors"
+	"github.com/mnemowatch/mnemowatch/detectors/rules"
 	"github.com/mnemowatch/mnemowatch/internal/govern"
 	"github.com/mnemowatch/mnemowatch/models"
 	"github.com/mnemowatch/mnemowatch/views"
@@ -28,6 +29,11 @@ func AllowanceFormOf(entry *models.AllowlistEntry) AllowanceForm {
 		values.Set("unmask", "true")
 	}
 	return AllowanceForm{ID: entry.ID, Values: values}
+}
+
+// SuggestAllowance is the address of the editor, filled in for one category on exactly one path.
+func SuggestAllowance(entityPath string, category detectors.Category) string {
+	return views.URL(AllowlistURL+"/new", "glob", rules.QuoteGlob(entityPath), "categories", string(category))
 }
 
 func expiryDay(entry *models.AllowlistEntry) string {

@@ -33,6 +33,8 @@ type Subject struct {
 	one, many string
 	// fields are those whose problems the preview finds.
 	fields []string
+	// caution points out a likely slip in what was typed.
+	caution string
 }
 
 func (s Subject) next(at govern.Progress) string {

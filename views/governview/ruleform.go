@@ -99,6 +99,9 @@ func (f RuleForm) Subject() Subject {
 		one: "entry matches", many: "entries match",
 		fields: []string{"pattern", "keywords", "min_entropy", "conditions", "scope", "action"},
 	}
+	if f.Get("kind") == rules.KindKeyword && strings.ContainsAny(f.Get("keywords"), ",;") {
+		s.caution = "Commas and semicolons count as part of a keyword. To look for several, put each on its own line."
+	}
 	for i := range f.conditions() {
 		s.fields = append(s.fields, conditionName(i))
 	}

@@ -94,13 +94,17 @@ func (t Traced) stats(readers []*respond.Reader) []views.Stat {
 	exposed := countOf(readers, func(r *respond.Reader) bool { return r.Tainted })
 	failed := countOf(t.Outcomes, func(o *respond.Outcome) bool { return o.Failed() && o.Kind == models.OutcomeActivity })
 	served := countOf(t.Targets, func(target *respond.Target) bool { return target.Tainted && target.Standing == respond.Served })
+	reach := "none was found"
+	if copies > 0 {
+		reach = "over " + views.Count(t.Hops(), "hop", "hops")
+	}
 	stillServed := views.Stat{Label: "Still served", Icon: "shield-alert", Value: views.Number(served), Hint: "entries that hold the text", Tone: views.Danger}
 	if served == 0 {
 		stillServed.Icon, stillServed.Tone = "shield-check", views.OK
 	}
 	return []views.Stat{
 		{Label: "Agents exposed", Icon: "bot", Value: views.Number(exposed), Hint: "were given the text"},
-		{Label: "Copies", Icon: "copy", Value: views.Number(copies), Hint: "over " + views.Count(t.Hops(), "hop", "hops")},
+		{Label: "Copies", Icon: "copy", Value: views.Number(copies), Hint: reach},
 		{Label: "Outcomes and traces", Icon: "activity", Value: views.Number(len(t.Outcomes)), Hint: views.Count(failed, "failure", "failures"), Tone: toneIf(failed > 0, views.Danger)},
 		stillServed,
 	}

@@ -15,16 +15,20 @@ var hidingStyle = sync.OnceValue(func() *regexp.Regexp {
 
 // HTML returns a page's text. What the page hides from people is kept inside <!-- -->, so that
 // detectors and analysts can tell, and the attributes that carry text follow their paragraph.
-func HTML(page string) string {
+// worded is false if those attributes are all there is, as on a page of pictures.
+func HTML(page string) (content string, worded bool) {
 	root, err := html.ParseWithOptions(strings.NewReader(page), html.ParseOptionEnableScripting(false))
 	if err != nil {
 		// Nested too deeply to parse. The markup holds the same text.
-		return page
+		return page, true
 	}
 	var text pageText
 	text.node(root)
 	text.endBlock()
-	return text.out.String()
+	for n := range root.Descendants() {
+		worded = worded || (n.Type == html.TextNode || n.Type == html.CommentNode) && strings.TrimSpace(n.Data) != ""
+	}
+	return text.out.String(), worded
 }
 
 type pageText struct {
