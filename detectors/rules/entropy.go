@@ -2,7 +2,6 @@ package rules
 
 import (
 	"iter"
-	"math"
 )
 
 // shortestToken is the least length that an entropy rule looks at.
@@ -36,18 +35,4 @@ func tokens(text string) iter.Seq2[int, int] {
 
 func inToken(c byte) bool {
 	return c|0x20 >= 'a' && c|0x20 <= 'z' || c >= '0' && c <= '9' || c == '+' || c == '/' || c == '_' || c == '-'
-}
-
-func entropy(token string) (bits float64) {
-	var counts [128]int
-	for i := range len(token) {
-		counts[token[i]]++
-	}
-	for _, count := range counts {
-		if count > 0 {
-			share := float64(count) / float64(len(token))
-			bits -= share * math.Log2(share)
-		}
-	}
-	return bits
 }

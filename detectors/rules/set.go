@@ -12,6 +12,7 @@ import (
 	"github.com/coregx/ahocorasick"
 
 	"github.com/mnemowatch/mnemowatch/detectors"
+	"github.com/mnemowatch/mnemowatch/detectors/internal/ascii"
 )
 
 // mostHits bounds what one rule reports in one text. A mask rule has no bound: it must cover all.
@@ -133,7 +134,7 @@ func (c *compiled) match(hits []Hit, s *subject, keywords [][]int) []Hit {
 		spans = c.regexp.FindAllStringIndex(s.decoded(), -1)
 	case KindEntropy:
 		for start, end := range tokens(s.decoded()) {
-			if entropy(s.decoded()[start:end]) >= c.MinEntropy {
+			if ascii.Entropy(s.decoded()[start:end]) >= c.MinEntropy {
 				spans = append(spans, []int{start, end})
 			}
 		}

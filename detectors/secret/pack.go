@@ -214,7 +214,7 @@ func parseFilter(expression string) (filter packFilter) {
 func (f packFilter) rejects(value string) bool {
 	// The pack's thresholds sit so close to the mean for hex that they drop some real tokens.
 	const slack = 0.3
-	return entropy(value) < f.leastEntropy-slack ||
+	return ascii.Entropy(value) < f.leastEntropy-slack ||
 		slices.ContainsFunc(f.refused, func(p *regexp.Regexp) bool { return p.MatchString(value) }) ||
 		slices.ContainsFunc(f.required, func(p *regexp.Regexp) bool { return !p.MatchString(value) })
 }

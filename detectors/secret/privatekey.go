@@ -37,7 +37,7 @@ func (s *scan) readPrivateKey(at int) {
 		end = from + len(inside)
 	}
 	body := keyBody(keyEscapes.Replace(inside))
-	if len(body) < shortestBody || !hasRandomStretch(body) || entropy(body) < 3.5 {
+	if len(body) < shortestBody || !hasRandomStretch(body) || ascii.Entropy(body) < 3.5 {
 		return
 	}
 	signal, proven := detectors.Signal{Name: "format", Detail: "Base64 follows a private key's header."}, opensAsKey(body)

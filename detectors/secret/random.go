@@ -1,8 +1,6 @@
 package secret
 
 import (
-	"math"
-
 	"github.com/mnemowatch/mnemowatch/detectors/internal/ascii"
 )
 
@@ -75,23 +73,7 @@ func oddness(text string) float64 {
 }
 
 // looksRandom reports whether a machine, not a person, chose the value.
-func looksRandom(value string) bool { return oddness(value) >= 0.4 && entropy(value) >= 2.5 }
-
-// entropy is Shannon's, in bits for each byte.
-func entropy(text string) float64 {
-	var counts [256]int32
-	for i := range len(text) {
-		counts[text[i]]++
-	}
-	bits := 0.0
-	for _, count := range counts {
-		if count > 0 {
-			share := float64(count) / float64(len(text))
-			bits -= share * math.Log2(share)
-		}
-	}
-	return bits
-}
+func looksRandom(value string) bool { return oddness(value) >= 0.4 && ascii.Entropy(value) >= 2.5 }
 
 var (
 	hexBytes  = ascii.Of("0123456789abcdefABCDEF")

@@ -38,7 +38,7 @@ func (s *scan) readUnlabelled(start, end int) {
 		return
 	}
 	if len(value) < 32 || len(value) > 128 || !plainTokenBytes.All(value) || !mixesCaseAndDigits(value) || oddness(value) < 0.55 ||
-		entropy(value) < 4.2 || value[0] == '_' || strings.Count(value, "_")*12 > len(value) || typedID().MatchString(value) || isExample(value) || isPublic(value) || isBlobLine(s.text, start, end) {
+		ascii.Entropy(value) < 4.2 || value[0] == '_' || strings.Count(value, "_")*12 > len(value) || typedID().MatchString(value) || isExample(value) || isPublic(value) || isBlobLine(s.text, start, end) {
 		return
 	}
 	before := s.text[max(0, start-48):start]

@@ -15,6 +15,8 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/mnemowatch/mnemowatch/internal/outbound"
 )
 
 // drainTimeout is how long requests under way get to finish. With the jobs' own few seconds it
@@ -36,10 +38,7 @@ type addressList []netip.Prefix
 
 func (l *addressList) UnmarshalText(text []byte) error {
 	for word := range strings.FieldsSeq(strings.ReplaceAll(string(text), ",", " ")) {
-		prefix, err := netip.ParsePrefix(word)
-		if address, notSingle := netip.ParseAddr(word); notSingle == nil {
-			prefix, err = address.Prefix(address.BitLen())
-		}
+		prefix, err := outbound.ParseRange(word)
 		if err != nil {
 			return fmt.Errorf("%q is not an IP address or a range such as 10.0.0.0/8", word)
 		}

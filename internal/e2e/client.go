@@ -146,14 +146,6 @@ func (r *Response) Want(status int, texts ...string) *Response {
 // JSON picks a part of the body by a gjson path, such as "findings.0.id".
 func (r *Response) JSON(path string) gjson.Result { return gjson.Get(r.Body, path) }
 
-// Decode reads the body's JSON into a value.
-func (r *Response) Decode(into any) {
-	r.t.Helper()
-	if err := json.Unmarshal([]byte(r.Body), into); err != nil {
-		r.t.Fatalf("%s: %v: %.2000s", r.request, err, r.Body)
-	}
-}
-
 // Find picks elements of a page by a CSS selector.
 func (r *Response) Find(selector string) *goquery.Selection {
 	r.t.Helper()

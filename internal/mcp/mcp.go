@@ -2,7 +2,6 @@
 package mcp
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/mnemowatch/mnemowatch/internal/fault"
 	"github.com/mnemowatch/mnemowatch/internal/memory"
+	"github.com/mnemowatch/mnemowatch/internal/plainjson"
 	"github.com/mnemowatch/mnemowatch/internal/version"
 )
 
@@ -113,11 +113,7 @@ func add[In, Out any](s *Server, t tool, method func(context.Context, memory.Cal
 }
 
 func resultOf(out any, failed bool) (*sdk.CallToolResult, error) {
-	var text bytes.Buffer
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	err := encoder.Encode(out)
-	body := bytes.TrimSpace(text.Bytes())
+	body, err := plainjson.Marshal(out)
 	return &sdk.CallToolResult{Content: []sdk.Content{&sdk.TextContent{Text: string(body)}}, StructuredContent: json.RawMessage(body), IsError: failed}, err
 }
 

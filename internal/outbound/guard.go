@@ -22,19 +22,25 @@ func NewGuard(allowDestinations []string) (Guard, error) {
 		if text = strings.TrimSpace(text); text == "" {
 			continue
 		}
-		prefix, err := netip.ParsePrefix(text)
-		if addr, notAddr := netip.ParseAddr(text); notAddr == nil {
-			prefix, err = addr.Prefix(addr.BitLen())
-		}
+		prefix, err := ParseRange(text)
 		if err != nil {
 			return Guard{}, fmt.Errorf("--allow-destinations takes addresses and ranges, such as 127.0.0.1 or 10.20.0.0/16, not %q", text)
-		}
-		if prefix.Addr().Is4In6() && prefix.Bits() >= 96 {
-			prefix = netip.PrefixFrom(prefix.Addr().Unmap(), prefix.Bits()-96)
 		}
 		guard.listed = append(guard.listed, prefix)
 	}
 	return guard, nil
+}
+
+// ParseRange reads a CIDR range, or one address.
+func ParseRange(text string) (netip.Prefix, error) {
+	prefix, err := netip.ParsePrefix(text)
+	if addr, notAddr := netip.ParseAddr(text); notAddr == nil {
+		prefix, err = addr.Prefix(addr.BitLen())
+	}
+	if prefix.Addr().Is4In6() && prefix.Bits() >= 96 {
+		prefix = netip.PrefixFrom(prefix.Addr().Unmap(), prefix.Bits()-96)
+	}
+	return prefix, err
 }
 
 // Check returns an *Error unless addr may be dialled, with TLS or without.

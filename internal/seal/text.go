@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"unicode/utf16"
 	"unicode/utf8"
+
+	"github.com/mnemowatch/mnemowatch/internal/plainjson"
 )
 
 // Text is a JSON value as detectors, rules and people read it: a string's content, or any other
@@ -25,13 +27,7 @@ func Text(value []byte) string {
 }
 
 // Quote is the JSON string whose Text is text.
-func Quote(text string) []byte {
-	var quoted bytes.Buffer
-	encoder := json.NewEncoder(&quoted)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(text)
-	return bytes.TrimSuffix(quoted.Bytes(), []byte("\n"))
-}
+func Quote(text string) []byte { return plainjson.Must(text) }
 
 func isString(value []byte) bool { return len(value) >= 2 && value[0] == '"' }
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/mnemowatch/mnemowatch/detectors"
 	"github.com/mnemowatch/mnemowatch/internal/fault"
+	"github.com/mnemowatch/mnemowatch/internal/plainjson"
 )
 
 const (
@@ -71,7 +72,7 @@ func sendDatadog(ctx context.Context, to *destination, events []event) outcome {
 			logs[i].Timestamp = data.Time
 		}
 	}
-	body := encode(logs)
+	body := plainjson.Must(logs)
 	if len(body) > datadogMaxBytes {
 		return oversized()
 	}

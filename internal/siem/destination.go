@@ -163,13 +163,3 @@ func retryAfter(header string, now time.Time) time.Duration {
 	}
 	return time.Duration(max(0, min(seconds, maxRetryAfter.Seconds())) * float64(time.Second))
 }
-
-func encode(value any) []byte {
-	var body bytes.Buffer
-	encoder := json.NewEncoder(&body)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(value); err != nil {
-		panic(err)
-	}
-	return bytes.TrimSuffix(body.Bytes(), []byte("\n"))
-}

@@ -3,6 +3,8 @@ package siem
 import (
 	"context"
 	"net/http"
+
+	"github.com/mnemowatch/mnemowatch/internal/plainjson"
 )
 
 func sentinel() Kind {
@@ -20,5 +22,5 @@ func sendSentinel(ctx context.Context, to *destination, events []event) outcome 
 	for i, e := range events {
 		body[i] = e.ocsf()
 	}
-	return to.post(ctx, to.URL, http.Header{}, encode(body))
+	return to.post(ctx, to.URL, http.Header{}, plainjson.Must(body))
 }

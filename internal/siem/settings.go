@@ -11,6 +11,7 @@ import (
 	"github.com/mnemowatch/mnemowatch/detectors"
 	"github.com/mnemowatch/mnemowatch/internal/fault"
 	"github.com/mnemowatch/mnemowatch/internal/outbound"
+	"github.com/mnemowatch/mnemowatch/internal/plainjson"
 	"github.com/mnemowatch/mnemowatch/models"
 )
 
@@ -80,7 +81,7 @@ func (s *Service) apply(i *models.Integration, held credentials, settings Integr
 	if err := checkSecret(kind, held.Secret); err != nil {
 		return err
 	}
-	i.Credentials, i.HasSecret = s.box.Seal(encode(held), owner(i)), held.Secret != ""
+	i.Credentials, i.HasSecret = s.box.Seal(plainjson.Must(held), owner(i)), held.Secret != ""
 	if err := s.applyCA(i, kind, settings); err != nil {
 		return err
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/mnemowatch/mnemowatch/detectors"
+	"github.com/mnemowatch/mnemowatch/internal/plainjson"
 	"github.com/mnemowatch/mnemowatch/models"
 )
 
@@ -63,7 +64,7 @@ func slackEscape(text string) string {
 }
 
 func sendSlack(ctx context.Context, to *destination, events []event) outcome {
-	result := to.post(ctx, to.URL, http.Header{}, encode(slackMessageFor(events)))
+	result := to.post(ctx, to.URL, http.Header{}, plainjson.Must(slackMessageFor(events)))
 	switch result.status {
 	case http.StatusForbidden, http.StatusNotFound, http.StatusGone:
 		result.verdict = halt

@@ -8,6 +8,8 @@ import (
 	"net/url"
 	"strings"
 	"time"
+
+	"github.com/mnemowatch/mnemowatch/internal/plainjson"
 )
 
 const (
@@ -53,7 +55,7 @@ func sendSplunk(ctx context.Context, to *destination, events []event) outcome {
 	var body []byte
 	for _, e := range events {
 		data := e.ocsf()
-		body = append(body, encode(splunkEvent{float64(data.Time) / 1000, product, product + ":ocsf", to.SplunkIndex, data})...)
+		body = append(body, plainjson.Must(splunkEvent{float64(data.Time) / 1000, product, product + ":ocsf", to.SplunkIndex, data})...)
 	}
 	if len(body) > splunkMaxBytes {
 		return oversized()

@@ -11,6 +11,7 @@ import (
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
 	"github.com/mnemowatch/mnemowatch/internal/fault"
+	"github.com/mnemowatch/mnemowatch/internal/plainjson"
 )
 
 const (
@@ -37,7 +38,7 @@ type webhookBody struct {
 
 func sendWebhook(ctx context.Context, to *destination, events []event) outcome {
 	data, now := events[0].ocsf(), time.Now()
-	body := encode(webhookBody{"finding." + string(events[0].Activity), events[0].OccurredAt.Time(), data})
+	body := plainjson.Must(webhookBody{"finding." + string(events[0].Activity), events[0].OccurredAt.Time(), data})
 	header := http.Header{}
 	header.Set(standardwebhooks.HeaderWebhookID, data.Metadata.UID)
 	header.Set(standardwebhooks.HeaderWebhookTimestamp, strconv.FormatInt(now.Unix(), 10))

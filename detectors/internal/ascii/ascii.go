@@ -1,6 +1,8 @@
 // Package ascii classifies bytes for the detectors' inner loops.
 package ascii
 
+import "math"
+
 // A Class is a set of bytes.
 type Class [256]bool
 
@@ -109,4 +111,19 @@ func Lower(text string) string {
 		}
 	}
 	return string(folded)
+}
+
+// Entropy is Shannon's, in bits for each byte.
+func Entropy(text string) (bits float64) {
+	var counts [256]int32
+	for i := range len(text) {
+		counts[text[i]]++
+	}
+	for _, count := range counts {
+		if count > 0 {
+			share := float64(count) / float64(len(text))
+			bits -= share * math.Log2(share)
+		}
+	}
+	return bits
 }

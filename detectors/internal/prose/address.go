@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"golang.org/x/net/publicsuffix"
+
+	"github.com/mnemowatch/mnemowatch/detectors/internal/ascii"
 )
 
 // address recognises a URL, host, IP address, email address, @handle or #channel.
@@ -12,7 +14,7 @@ func address(piece string) (Word, bool) {
 	if len(piece) < 3 || !strings.ContainsAny(piece, ".:@#") {
 		return Word{}, false
 	}
-	if (piece[0] == '@' || piece[0] == '#') && isLetter(piece[1]) {
+	if (piece[0] == '@' || piece[0] == '#') && ascii.IsLetter(piece[1]) {
 		return Word{Text: strings.ToLower(piece), Raw: piece, Kind: Recipient}, true
 	}
 	_, rest, hasScheme := strings.Cut(piece, "://")
@@ -63,10 +65,10 @@ func isHost(authority string) bool {
 // codeWord is a piece that mixes digits with something else, or a path.
 func codeWord(piece string) Word {
 	w := Word{Text: strings.ToLower(piece), Raw: piece, Kind: Code}
-	if version, ok := strings.CutPrefix(w.Text, "v"); ok && version != "" && isDigit(version[0]) {
+	if version, ok := strings.CutPrefix(w.Text, "v"); ok && version != "" && ascii.IsDigit(version[0]) {
 		w.Text = version
 	}
-	iban := len(piece) >= 15 && isLetter(piece[0]) && isLetter(piece[1]) && allDigits(piece[2:4]) && piece == strings.ToUpper(piece)
+	iban := len(piece) >= 15 && ascii.IsLetter(piece[0]) && ascii.IsLetter(piece[1]) && allDigits(piece[2:4]) && piece == strings.ToUpper(piece)
 	if iban || len(piece) == 42 && strings.HasPrefix(piece, "0x") {
 		w.Kind = Account
 	}
@@ -97,7 +99,7 @@ func markAddresses(words []Word) []Word {
 		}
 		switch {
 		case expected == Account && (w.Kind == Code || w.Kind == Number && len(w.Raw) >= 4 && allDigits(w.Raw)),
-			expected == Host && w.Kind == Code && isLetter(w.Text[0]),
+			expected == Host && w.Kind == Code && ascii.IsLetter(w.Text[0]),
 			expected == Recipient && w.Kind == Name && !isCalendarName(w.Raw):
 			w.Kind, reach = expected, max(reach, 1)
 		}
@@ -117,9 +119,6 @@ func announces(word string) Kind {
 	}
 	return Plain
 }
-
-func isLetter(c byte) bool { return c|0x20 >= 'a' && c|0x20 <= 'z' }
-func isDigit(c byte) bool  { return c >= '0' && c <= '9' }
 
 func allDigits(text string) bool {
 	return text != "" && strings.TrimLeft(text, "0123456789") == ""

@@ -3,6 +3,8 @@ package prose
 import (
 	"iter"
 	"strings"
+
+	"github.com/mnemowatch/mnemowatch/detectors/internal/ascii"
 )
 
 // A Line is one line of a note.
@@ -79,15 +81,15 @@ func LogOrTurn(line string) bool {
 	if len(line) < 6 {
 		return false
 	}
-	if isDigit(line[0]) {
+	if ascii.IsDigit(line[0]) {
 		separator := len(line) - len(strings.TrimLeft(line, "0123456789"))
-		return separator >= 10 || separator+1 < len(line) && strings.IndexByte("-/:.", line[separator]) >= 0 && isDigit(line[separator+1])
+		return separator >= 10 || separator+1 < len(line) && strings.IndexByte("-/:.", line[separator]) >= 0 && ascii.IsDigit(line[separator+1])
 	}
 	end := 0
-	for end < len(line) && isLetter(line[end]) {
+	for end < len(line) && ascii.IsLetter(line[end]) {
 		end++
 	}
-	if end == 3 && line[3] == ' ' && (isDigit(line[4]) || isDigit(line[5])) {
+	if end == 3 && line[3] == ' ' && (ascii.IsDigit(line[4]) || ascii.IsDigit(line[5])) {
 		return monthNamed(line[:3]) != 0
 	}
 	if end == len(line) || line[end] == ' ' && line[:end] != strings.ToUpper(line[:end]) {

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 	"unicode"
+
+	"github.com/mnemowatch/mnemowatch/detectors/internal/ascii"
 )
 
 // quantity reads a number, sum of money, time or date written without spaces.
@@ -17,7 +19,7 @@ func (r *reader) quantity(piece string) bool {
 		}
 	}
 	unsigned := strings.TrimLeft(amount, "-+~#")
-	if unsigned == "" || !isDigit(unsigned[0]) {
+	if unsigned == "" || !ascii.IsDigit(unsigned[0]) {
 		return false
 	}
 	if date, ok := numericDate(amount); ok {
@@ -151,7 +153,7 @@ func withUnit(number string, next Word) (string, bool) {
 	if err != nil {
 		return "", false
 	}
-	if next.Kind == Number && !isDigit(unit[0]) && len(next.Text) == 1 && value >= 20 && value <= 90 {
+	if next.Kind == Number && !ascii.IsDigit(unit[0]) && len(next.Text) == 1 && value >= 20 && value <= 90 {
 		return strconv.Itoa(int(value) + atoi(next.Text)), true // twenty-five
 	}
 	factor, suffix := unitValue(unit)

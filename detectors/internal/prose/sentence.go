@@ -3,6 +3,8 @@ package prose
 import (
 	"iter"
 	"strings"
+
+	"github.com/mnemowatch/mnemowatch/detectors/internal/ascii"
 )
 
 // Sentences yields the lines of text, cut further at full stops, without list markers.
@@ -47,7 +49,7 @@ func abbreviated(before string) bool {
 // CutMarker removes a bullet or a list's number from the start of a trimmed line.
 func CutMarker(line string) (rest string, found bool) {
 	at := 0
-	for at < len(line) && at < 3 && isDigit(line[at]) {
+	for at < len(line) && at < 3 && ascii.IsDigit(line[at]) {
 		at++
 	}
 	switch {

@@ -1,10 +1,11 @@
 package wire
 
 import (
-	"encoding/json"
 	"regexp"
 	"strings"
 	"sync"
+
+	"github.com/mnemowatch/mnemowatch/internal/plainjson"
 )
 
 // Evidence is one piece of memory, as the model gets it.
@@ -35,13 +36,7 @@ func Block(evidence []Evidence) string {
 	return blockStart + strings.ReplaceAll(lines.String(), "<", `\u003c`) + blockEnd
 }
 
-func encode[T string | Evidence](value T) string {
-	var text strings.Builder
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value) // strings always encode
-	return strings.TrimSuffix(text.String(), "\n")
-}
+func encode[T string | Evidence](value T) string { return string(plainjson.Must(value)) }
 
 var echoedBlock = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`(?s)<mnemowatch-memory>.*?(</mnemowatch-memory>|$)`)
