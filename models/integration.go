@@ -57,10 +57,11 @@ type FindingActivity string
 
 // The activities that are forwarded.
 const (
-	FindingOpened    FindingActivity = "opened"
-	FindingReopened  FindingActivity = "reopened"
-	FindingEscalated FindingActivity = "escalated"
-	FindingClosed    FindingActivity = "closed"
+	FindingOpened     FindingActivity = "opened"
+	FindingReopened   FindingActivity = "reopened"
+	FindingEscalated  FindingActivity = "escalated"
+	FindingDowngraded FindingActivity = "downgraded"
+	FindingClosed     FindingActivity = "closed"
 )
 
 // DeliveryState is how far a delivery got.

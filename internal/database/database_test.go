@@ -1,6 +1,7 @@
 package database_test
 
 import (
+	"database/sql"
 	"errors"
 	"strings"
 	"sync"
@@ -94,4 +95,23 @@ func TestANewerStoreIsRefused(t *testing.T) {
 			t.Fatalf("got %v", err)
 		}
 	})
+}
+
+func TestAnotherProgramsDatabaseIsLeftAlone(t *testing.T) {
+	store := dbtest.Postgres(t)
+	theirs, err := sql.Open("pgx", store.URL)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer theirs.Close()
+	if _, err := theirs.ExecContext(t.Context(), "CREATE TABLE orders (id int)"); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := database.Open(t.Context(), store); err == nil || !strings.Contains(err.Error(), "unset DATABASE_URL") {
+		t.Fatalf("got %v", err)
+	}
+	var tables int
+	if err := theirs.QueryRowContext(t.Context(), "SELECT count(*) FROM pg_tables WHERE schemaname = 'public'").Scan(&tables); err != nil || tables != 1 {
+		t.Fatalf("it now has %d tables: %v", tables, err)
+	}
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"path/filepath"
+	"slices"
 
 	"github.com/gofrs/flock"
 	"github.com/pressly/goose/v3"
@@ -27,6 +28,9 @@ func (db *DB) migrate(ctx context.Context, config Config) error {
 	// Asking goose would leave its table in a database that is not ours.
 	if config.Existing && !db.Read(ctx).Migrator().HasTable(goose.DefaultTablename) {
 		return errors.New("it holds no mnemowatch store: check --data or --database-url")
+	}
+	if err := db.refuseAnothersTables(ctx); err != nil {
+		return err
 	}
 	files, err := migrations.For(db.Postgres)
 	if err != nil {
@@ -59,6 +63,24 @@ func (db *DB) migrate(ctx context.Context, config Config) error {
 	}
 	_, err = queue.Migrate(ctx, rivermigrate.DirectionUp, nil)
 	return err
+}
+
+// refuseAnothersTables keeps a store out of an application's database, which a DATABASE_URL left in
+// the shell may well name. The two would mix their tables, and their migrations and jobs too if it
+// uses goose or River.
+func (db *DB) refuseAnothersTables(ctx context.Context) error {
+	// Tables of extensions, and goose's from a first start that was cut off, are nobody's data.
+	const query = `SELECT relname FROM pg_class
+		WHERE relkind IN ('r', 'p') AND relnamespace IN (SELECT oid FROM pg_namespace WHERE nspname = current_schema()) AND relname <> ?
+		AND NOT EXISTS (SELECT 1 FROM pg_depend WHERE classid = 'pg_class'::regclass AND objid = pg_class.oid AND deptype = 'e') ORDER BY 1`
+	if !db.Postgres {
+		return nil
+	}
+	var tables []string
+	if err := db.Read(ctx).Raw(query, goose.DefaultTablename).Scan(&tables).Error; err != nil || len(tables) == 0 || slices.Contains(tables, "wrapped_keys") {
+		return err
+	}
+	return fmt.Errorf("it holds another program's tables, such as %q, and was left untouched: name an empty database with --database-url, or unset DATABASE_URL to use SQLite", tables[0])
 }
 
 // lockSchema keeps other processes from migrating. The lock ends with the process.

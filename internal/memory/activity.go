@@ -161,7 +161,7 @@ func (a *Access) storeActivity(ctx context.Context, activity *models.Activity, c
 		return database.Insert(tx, citations, "")
 	})
 	if errors.Is(err, gorm.ErrDuplicatedKey) {
-		return fault.Conflict("A trace with this id is already stored.").WithCode(traceExists)
+		return fault.Conflict("Another trace has this id. Send this one with a new id, or with none.").WithCode(traceExists)
 	}
 	return err
 }

@@ -1,6 +1,7 @@
 package memory
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -27,7 +28,7 @@ const (
 )
 
 // RecordTrace stores a trace, and returns it as sent, completed and with its secrets masked.
-// Sending one again changes nothing.
+// Sending one again changes nothing, and another trace under its id is refused.
 func (s *Service) RecordTrace(ctx context.Context, caller Caller, trace []byte) ([]byte, error) {
 	a, err := s.Admit(ctx, caller, rbac.WriteMemory)
 	if err != nil {
@@ -70,10 +71,31 @@ func (s *Service) RecordTrace(ctx context.Context, caller Caller, trace []byte) 
 	if err == nil {
 		err = a.storeActivity(ctx, activity, distinct(items))
 	}
-	if refusal := fault.From(err); err != nil && (refusal == nil || refusal.Code != traceExists) {
+	if refusal := fault.From(err); refusal != nil && refusal.Code == traceExists {
+		stored, lookup := a.traceWithID(ctx, activity.TraceID)
+		if lookup != nil || len(stored) > 0 && bytes.Equal(asSent(stored[0].Body), asSent(activity.Body)) {
+			err = lookup
+		}
+	}
+	if err != nil {
 		return nil, err
 	}
 	return s.Scrub(trace), nil
+}
+
+// asSent is a stored trace without what the server fills in, which a retry may find changed.
+func asSent(trace []byte) []byte {
+	trace, _ = editCited(trace, func(_ int, cited []byte) ([]byte, error) {
+		return []byte(gjson.GetBytes(cited, "[entity_path,key]").Raw), nil
+	})
+	for _, field := range []string{"created_at", "session_id"} {
+		trace, _ = sjson.DeleteBytes(trace, field) // fails only on a malformed path
+	}
+	return trace
+}
+
+func (a *Access) traceWithID(ctx context.Context, id string) ([]*models.Activity, error) {
+	return database.Find[models.Activity](a.Fence.Within(a.s.db.Read(ctx), "activities").Where("trace_id = ? AND trace_id <> ''", id))
 }
 
 func citedIn(trace []byte) []gjson.Result {
@@ -120,7 +142,7 @@ func (s *Service) Trace(ctx context.Context, caller Caller, id string) ([]byte, 
 	if err = cmp.Or(err, s.checkSpelling(name{"id", id})); err != nil {
 		return nil, err
 	}
-	traces, err := database.Find[models.Activity](a.Fence.Within(s.db.Read(ctx), "activities").Where("trace_id = ? AND trace_id <> ''", id))
+	traces, err := a.traceWithID(ctx, id)
 	if err != nil || len(traces) == 0 {
 		return nil, cmp.Or(err, error(fault.NotFound("trace")))
 	}

@@ -77,6 +77,19 @@ func TestWhichChangesAreForwarded(t *testing.T) {
 	})
 }
 
+func TestFallingBelowTheFilterIsForwardedOnce(t *testing.T) {
+	each(t, func(t *testing.T, r *rig) {
+		to := r.add("webhook")
+		f := r.raise(1, func(f *models.Finding) { f.Severity, f.Verification = detectors.High, detectors.Structural })
+		r.edit(f, func() { f.Severity = detectors.Medium })
+		r.edit(f, func() { f.Severity = detectors.Low })
+		r.Work()
+		if got := r.drained(to, 2)[1].Get("[unmapped.activity,activity_id,status_id,severity_id]").Raw; got != `["downgraded",2,1,3]` {
+			t.Errorf("got %s", got)
+		}
+	})
+}
+
 func TestAPurgedFindingIsSentWithNothingOfTheMemory(t *testing.T) {
 	each(t, func(t *testing.T, r *rig) {
 		hook, chat := r.add("webhook"), r.add("slack")

@@ -34,6 +34,9 @@ func (f filter) activity(change findings.Change) models.FindingActivity {
 	switch {
 	case change.Closed() && f.passes(before):
 		return models.FindingClosed
+	case now.Status.Active() && !f.passes(now) && before != nil && before.Status.Active() && f.passes(before):
+		// The destination hears no more of it, and would otherwise show it as grave for ever.
+		return models.FindingDowngraded
 	case !now.Status.Active() || !f.passes(now):
 		return ""
 	case before == nil:
