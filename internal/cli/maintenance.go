@@ -12,7 +12,6 @@ import (
 	"github.com/mnemowatch/mnemowatch/internal/backup"
 	"github.com/mnemowatch/mnemowatch/internal/database"
 	"github.com/mnemowatch/mnemowatch/internal/keys"
-	"github.com/mnemowatch/mnemowatch/internal/retention"
 )
 
 // maintenanceCommands keep the store safe.
@@ -23,11 +22,6 @@ type maintenanceCommands struct {
 		Move      moveStoreCommand    `cmd:"" help:"Move a SQLite store to Postgres."`
 		RotateKey rotateStoreCommand  `cmd:"" help:"Replace the instance key."`
 	} `cmd:"" help:"Restore the store, move it to Postgres, or replace its key."`
-}
-
-func serveRetention(s *server) error {
-	retention.Register(s.DB, s.Jobs, s.Flags.Retention)
-	return nil
 }
 
 type backupCommand struct {

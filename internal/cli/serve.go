@@ -3,9 +3,11 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"net/url"
 	"os"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
@@ -24,6 +26,8 @@ import (
 	"github.com/mnemowatch/mnemowatch/internal/sso"
 )
 
+const lastSealTimeout = 3 * time.Second
+
 // serverCommands run the server and administer its people and keys.
 type serverCommands struct {
 	Serve serveCommand `cmd:"" help:"Run the dashboard and the API."`
@@ -36,14 +40,13 @@ type serveCommand struct {
 	NetworkFlags
 	Demo              bool     `env:"MNEMOWATCH_DEMO" help:"Fill the store with an example company's memory. It is thrown away at exit unless --data is given."`
 	AllowDestinations []string `env:"MNEMOWATCH_ALLOW_DESTINATIONS" placeholder:"CIDR" group:"Network" help:"Private, loopback or plain-HTTP addresses that integrations and providers may use."`
-	SecretsFlags
+	NoLiveness        bool     `env:"MNEMOWATCH_NO_LIVENESS" group:"Network" help:"Never send a found key to its vendor, whatever a tenant's settings say. --demo implies it."`
 	LogFlags
 	SingleSignOn sso.Settings `embed:""`
 	recall.EmbeddingSettings
 	StoreFlags
 	limits.Limits
 	Retention retention.Periods `embed:""`
-	ProxyFlags
 }
 
 func (*serveCommand) Help() string {
@@ -86,7 +89,7 @@ func (c *serveCommand) Validate() error {
 	if _, err := outbound.NewGuard(c.AllowDestinations); err != nil {
 		return err
 	}
-	return errors.Join(c.check(), c.SingleSignOn.Check(), c.Retention.Check(), c.checkRequestDays())
+	return errors.Join(c.check(), c.SingleSignOn.Check(), c.Retention.Check())
 }
 
 func (c *serveCommand) Run(ctx context.Context, console *console) error {
@@ -144,4 +147,22 @@ func (c *serveCommand) assemble(ctx context.Context, console *console, store *co
 		}
 	}
 	return s, nil
+}
+
+// offerSetup prints the link that makes the first admin, if there is none.
+func (s *server) offerSetup() error {
+	token, err := s.Access.SetupToken(s.Context)
+	if token != "" && err == nil {
+		fmt.Fprintf(s.Console.Out, "\nOpen this one-time link within a day to create the first admin:\n\n  %s/setup/%s\n\n", s.PublicURL, token)
+	}
+	return err
+}
+
+// sealAuditLog leaves no event open to change while the server is down.
+func (s *server) sealAuditLog() {
+	ctx, cancel := context.WithTimeout(context.Background(), lastSealTimeout)
+	defer cancel()
+	if _, err := s.Audit.Seal(ctx); err != nil {
+		s.Log.Warn("the newest audit events will be sealed at the next start", "error", err)
+	}
 }

@@ -9,6 +9,8 @@ import (
 	"github.com/mnemowatch/mnemowatch/internal/core"
 	"github.com/mnemowatch/mnemowatch/internal/database"
 	"github.com/mnemowatch/mnemowatch/internal/limits"
+	"github.com/mnemowatch/mnemowatch/internal/recall"
+	"github.com/mnemowatch/mnemowatch/internal/siem"
 )
 
 // StoreFlags are the flags of every command that uses the store.
@@ -30,7 +32,7 @@ func (f StoreFlags) open(ctx context.Context, bounds limits.Limits) (*core.Core,
 	if err != nil {
 		return nil, err
 	}
-	attachForwarding(opened)
-	attachRecall(opened)
+	siem.Attach(opened)
+	recall.Attach(opened)
 	return opened, nil
 }

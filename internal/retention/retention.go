@@ -27,12 +27,14 @@ const (
 type Periods struct {
 	ReadDays int `name:"keep-reads-days" env:"MNEMOWATCH_KEEP_READS_DAYS" placeholder:"N" group:"Retention" help:"Forget who read what after this many days, except for entries with an open finding. Blast radii lose those readers (default: never)."`
 	ScanDays int `name:"keep-scans-days" env:"MNEMOWATCH_KEEP_SCANS_DAYS" default:"90" group:"Retention" help:"Forget finished scans after this many days, or with 0 never. Their findings stay."`
+	// RequestDays is for the proxy, which sweeps its own tables.
+	RequestDays int `name:"keep-requests-days" env:"MNEMOWATCH_KEEP_REQUESTS_DAYS" default:"30" group:"Retention" help:"Forget the receipts of proxied model calls after this many days, or with 0 never."`
 }
 
 // Check refuses periods that make no sense.
 func (p Periods) Check() error {
-	if min(p.ReadDays, p.ScanDays) < 0 || max(p.ReadDays, p.ScanDays) > longest {
-		return errors.New("--keep-reads-days and --keep-scans-days take 1 to 36500 days, or 0 to keep for ever")
+	if min(p.ReadDays, p.ScanDays, p.RequestDays) < 0 || max(p.ReadDays, p.ScanDays, p.RequestDays) > longest {
+		return errors.New("--keep-reads-days, --keep-scans-days and --keep-requests-days take 1 to 36500 days, or 0 to keep for ever")
 	}
 	return nil
 }

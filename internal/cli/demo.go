@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/mnemowatch/mnemowatch/handlers"
-	"github.com/mnemowatch/mnemowatch/handlers/api"
 	"github.com/mnemowatch/mnemowatch/internal/access"
 	"github.com/mnemowatch/mnemowatch/internal/demo"
 	"github.com/mnemowatch/mnemowatch/internal/fault"
@@ -14,15 +12,6 @@ import (
 	"github.com/mnemowatch/mnemowatch/models"
 	"github.com/mnemowatch/mnemowatch/rbac"
 )
-
-func serveDashboard(s *server) error {
-	service := triage.New(s.Core)
-	handlers.MountOverview(s.Router, service)
-	handlers.MountFindings(s.Router, service)
-	handlers.MountMemory(s.Router, service)
-	api.MountFindings(s.API, service)
-	return nil
-}
 
 // serveDemo comes after every other feature, so that all of them see the demo's writes.
 func serveDemo(s *server) error {
