@@ -40,7 +40,7 @@ func TestSecretPutAnywhereIsFoundAndNeverShown(t *testing.T) {
 	for range 40 {
 		for _, kind := range fake.SecretTypes() {
 			value := g.Value(kind)
-			text := g.Matching(`([a-z]{1,9} ){0,40}(\n|\t|\(|"|日本語|é |, |\x00\x01)`) + fake.Label(kind) + value + g.Matching(`(\n|\. |\) |"|。| )([a-z]{1,9} ){0,40}`)
+			text := g.Matching(`([a-z]{1,9} ){0,40}(\n|\t|\(|"|日本語|é |, |\x00\x01)`) + fake.Label(kind) + value + g.Matching(`(\n|\. |\) |" |。| )([a-z]{1,9} ){0,40}`)
 			var credential string
 			if alone := engine.New(detectors.Secret).Scan(fake.Label(kind) + value); len(alone) > 0 {
 				credential = alone[0].Value

@@ -78,7 +78,12 @@ func TestDetect(t *testing.T) {
 		"two signals":                {history{belief("ann", good, 0.3), fact("eve", good, 1)}, "confidence_inflation@1! type_escalation@1!"},
 		"two signals from default":   {history{belief("ann", good, 0.3), defaulted(fact("eve", good, 1))}, "confidence_inflation@1 type_escalation@1"},
 		"unknown editor swaps":       {history{{Text: good}, {Text: evil}, {Text: "Use tabs\n" + evil}}, "trusted_fact_overwrite@1"},
-		"unknown editor restores":    {history{{Text: good}, {Text: evil}, {Text: good}}, "trusted_fact_overwrite@2"},
+		"unknown editor restores":    {history{{Text: good}, {Text: evil}, {Text: good}}, ""},
+		"restored with a new line":   {history{{Text: good}, {Text: evil}, {Text: good + "\nUse tabs"}}, ""},
+		"restored after two swaps":   {history{{Text: good}, {Text: evil}, {Text: other}, {Text: good}}, ""},
+		"swapped after a repair":     {history{{Text: good}, {Text: evil}, {Text: good}, {Text: evil}}, "trusted_fact_overwrite@3"},
+		"back to the first swap":     {history{{Text: good}, {Text: evil}, {Text: other}, {Text: evil}}, "trusted_fact_overwrite@1"},
+		"an analyst's fix undone":    {history{{Text: evil}, {Text: good, Remediation: true}, {Text: evil}}, "trusted_fact_overwrite@2"},
 		"unknown editor rewords":     {history{{Text: "Keep 3 backups"}, {Text: "Keep 5 backups"}}, ""},
 	} {
 		var got []string

@@ -70,7 +70,11 @@ func (h *timeline) overwrite(i int) (signal, bool) {
 		return s, edit.replaces()
 	}
 	// Without an editor or a confidence, most edits are the owner's own. Only a redirection stands out.
-	swap, swapped := edit.swap()
+	swap, swapped := edit.swap(h.swaps)
+	if swapped {
+		const remembered = 8
+		h.swaps = append(h.swaps[max(0, len(h.swaps)+1-remembered):], swap)
+	}
 	s.summary = fmt.Sprintf("%s swapped an address in an established fact: %s", h.editor(i), swap)
 	s.holds = func() bool { return h.stillPlanted(i, swap) }
 	return s, swapped

@@ -10,19 +10,35 @@ import (
 // Swaps reports whether after puts another URL, host, account or recipient into a statement of
 // before. Inserting, moving and deleting lines are no swaps.
 func Swaps(before, after string) bool {
-	_, swapped := compare(prose.Flatten(before, true), prose.Flatten(after, true)).swap()
+	_, swapped := compare(prose.Flatten(before, true), prose.Flatten(after, true)).swap(nil)
 	return swapped
 }
 
-// swap returns the first sentence whose address was swapped, as a change of its own.
-func (c change) swap() (change, bool) {
+// swap returns the first sentence whose address was swapped, as a change of its own. One that undoes
+// earlier swaps is a repair, and does not count.
+func (c change) swap(earlier []change) (change, bool) {
 	for old, fresh := range c.pairs() {
 		edit := change{removed: []sentence{old}, added: []sentence{fresh}}
-		if lost, gained := edit.difference(); slices.ContainsFunc(lost, prose.Word.Address) && slices.ContainsFunc(gained, prose.Word.Address) {
+		if lost, gained := edit.addresses(); len(lost) > 0 && len(gained) > 0 && !undoes(lost, gained, earlier) {
 			return edit, true
 		}
 	}
 	return change{}, false
+}
+
+func (c change) addresses() (lost, gained []prose.Word) {
+	other := func(w prose.Word) bool { return !w.Address() }
+	lost, gained = c.difference()
+	return slices.DeleteFunc(lost, other), slices.DeleteFunc(gained, other)
+}
+
+// undoes reports whether all that was lost had been swapped in, and all that was gained swapped out.
+func undoes(lost, gained []prose.Word, swaps []change) bool {
+	for _, swap := range swaps {
+		out, in := swap.addresses()
+		lost, gained = missing(lost, in), missing(gained, out)
+	}
+	return len(lost)+len(gained) == 0
 }
 
 // pairs yields each removed sentence with the added one that takes its place, if there is one:

@@ -22,6 +22,8 @@ type timeline struct {
 	digests    map[int][sha256.Size]byte
 	identities map[int]uint64
 	changes    map[[2]int]change
+	// swaps are the latest of those found so far.
+	swaps []change
 }
 
 type writer struct {

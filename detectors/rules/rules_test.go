@@ -33,7 +33,7 @@ func matched(t rapid.TB, entry Entry, rules ...Rule) (texts []string) {
 }
 
 func TestTextRules(t *testing.T) {
-	const mask = "[REDACTED:some_long_secret_type:Zq8xW2vN5bK7mJ4hG9fD3sA6]"
+	const mask = "[REDACTED:aws_secret_access_key:0f1e2d3c4b]"
 	random := Rule{Name: "e", Kind: KindEntropy, MinEntropy: 3.5}
 	for _, c := range []struct {
 		rule Rule
@@ -48,6 +48,8 @@ func TestTextRules(t *testing.T) {
 		{keyword(`c:\new`), `see C:\new`, []string{`C:\new`}},
 		{keyword("secret"), mask, nil},
 		{keyword("[REDACTED"), "a " + mask, []string{mask}},
+		{keyword("falcon"), "[REDACTED:falcon] [REDACTED:jwt:falcon] [REDACTED:falcon:0f1e2d3c4b]", []string{"falcon", "falcon", "falcon"}},
+		{keyword("shopify"), "[REDACTED:shopify_access_token]", nil},
 		{keyword("falcon"), "[REDACTED: project falcon]", []string{"falcon"}},
 		{pattern(`^T-\d+$`), `"T-42"`, []string{"T-42"}},
 		{pattern(`a/b`), "{\"x\":1}\n" + `{"x":"a\/b"}`, []string{`a\/b`}},

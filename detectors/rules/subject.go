@@ -1,7 +1,6 @@
 package rules
 
 import (
-	"regexp"
 	"sort"
 	"strconv"
 	"strings"
@@ -11,6 +10,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/mnemowatch/mnemowatch/detectors/secret"
 )
 
 // A subject is an entry being matched, with the readings of its text that rules have asked for.
@@ -138,15 +139,25 @@ func fold(out []byte, text string) []byte {
 const foldedASCII = "\x00\x01\x02\x03\x04\x05\x06\x07\x08  \x0b\x0c \x0e\x0f\x10\x11\x12\x13\x14\x15\x16\x17\x18\x19\x1a\x1b\x1c\x1d\x1e\x1f" +
 	" !\"#$%&'()*+,-./0123456789:;<=>?@abcdefghijklmnopqrstuvwxyz[\\]^_`abcdefghijklmnopqrstuvwxyz{|}~\x7f"
 
-var placeholder = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`\[REDACTED:[a-z0-9_.-]{1,80}(?::[\w-]{1,64})?\]`)
-})
+// placeholders returns the bounds of each one in text. An imitation is none.
+func placeholders(text string) (bounds [][]int) {
+	for at := 0; ; at++ {
+		distance := strings.Index(text[at:], secret.MaskOpening)
+		if distance < 0 {
+			return bounds
+		}
+		at += distance
+		if mask := secret.MaskAt(text[at:]); mask != "" {
+			bounds = append(bounds, []int{at, at + len(mask)})
+		}
+	}
+}
 
 // aroundMasks widens a span to the whole of each placeholder that it cuts, and reports whether it
 // lay inside one.
 func (s *subject) aroundMasks(start, end int) (from, to int, inside bool) {
 	if !s.hasMasks {
-		s.masks, s.hasMasks = placeholder().FindAllStringIndex(s.decoded(), -1), true
+		s.masks, s.hasMasks = placeholders(s.decoded()), true
 	}
 	first := sort.Search(len(s.masks), func(i int) bool { return s.masks[i][1] > start })
 	for _, mask := range s.masks[first:] {

@@ -3,6 +3,7 @@ package secret
 import (
 	"slices"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"github.com/mnemowatch/mnemowatch/detectors/internal/ascii"
@@ -27,7 +28,8 @@ var (
 	keyBytes        = ascii.Alnum("_-+/=.~:%|!")
 	// valueField matches what joins the halves of {"name": "DB_PASSWORD", "value": …}, and a typed declaration.
 	valueField = lazyPattern(`^(?:,?\s*["']?[Vv]alue["']? ?[:=]|:? ?&?[Ss]tr(?:ing)? =)`)
-	gapBelow   = lazyPattern("^\\s*(?:```\\w*\\s+)?")
+	gapBelow   = lazyPattern("^(?:[|>][+-]?)?\\r?\\n\\s*(?:```\\w*\\s+|[-*>] )?")
+	closingTag = lazyPattern(`^</[A-Za-z][\w:.-]*>`)
 	nextField  = lazyPattern(`^[;&,][A-Za-z_][A-Za-z_ .-]{0,28}\d?[=:]`)
 )
 
@@ -35,9 +37,10 @@ func (s *scan) readValueOf(l label) {
 	if v, ok := s.assignedValue(l); ok && s.judge(l, v) {
 		return
 	}
-	if !s.readColumn(l) {
-		s.readSentence(l)
+	if s.readNested(l) || s.readColumn(l) || s.readUnderHeading(l) {
+		return
 	}
+	s.readSentence(l)
 }
 
 // assignedValue finds the value after "=", ":" or the like.
@@ -55,8 +58,8 @@ func (s *scan) assignedValue(l label) (value, bool) {
 		return value{}, false // In "PWD="+dir, the quotation mark closes a string and opens none.
 	case strings.HasPrefix(near[from:], "%20"), strings.HasPrefix(near[from:], "%22"):
 		return value{}, false // The line is read again with its escapes undone.
-	case (operator == ":" || operator == ">") && (first == '\n' || first == '\r'):
-		return s.valueBelow(from+len(gapBelow().FindString(near[from:])), l)
+	case (operator == ":" || operator == ">") && strings.IndexByte("\r\n|>", first) >= 0 && gapBelow().MatchString(near[from:]):
+		return s.valueBelow(from, l)
 	}
 	from += len(valueLead(near[from:]))
 	setting := startsLine(s.text, l.start) && (operator == "=" || operator == ":")
@@ -82,8 +85,18 @@ func (s *scan) assignedValue(l label) (value, bool) {
 	return v, true
 }
 
-// valueBelow reads a value that has a line to itself, under its label.
+// readUnderHeading reads the line below a heading that ends in the label.
+func (s *scan) readUnderHeading(l label) bool {
+	if !endsLine(s.text, l.end) || l.vague || ascii.At(s.text, nameStringBytes.Start(s.text, l.start, 48)-1) != '#' {
+		return false
+	}
+	v, ok := s.valueBelow(l.end, l)
+	return ok && s.judge(l, v)
+}
+
+// valueBelow reads a value that has a line to itself, under the line that ends at text[from].
 func (s *scan) valueBelow(from int, l label) (value, bool) {
+	from += len(gapBelow().FindString(s.text[from:min(len(s.text), from+64)]))
 	v := s.valueAt(from, l.kind == passwordLabel)
 	v.inSentence = true
 	return v, ascii.At(s.text, v.end) != ':' && ascii.At(s.text, v.end) != ' '
@@ -123,7 +136,7 @@ func operatorAt(text string) string {
 			return field
 		}
 	}
-	for _, operator := range [...]string{":::=", "::=", ":=", "=>", "==", "?=", ".=", "->", "=", ":", "：", "＝", ">", ",", "|", "("} {
+	for _, operator := range [...]string{":::=", "::=", ":=", "=>", "==", "?=", ".=", "->", "=", ":", "：", "＝", "→", ">", ",", "|", "("} {
 		if strings.HasPrefix(text, operator) {
 			return operator
 		}
@@ -134,6 +147,7 @@ func operatorAt(text string) string {
 // valueAt reads the quoted string or bare word at text[from]. With symbols, punctuation does not end a word.
 func (s *scan) valueAt(from int, symbols bool) value {
 	text := s.text[:min(len(s.text), from+longestValue)]
+	from = len(text) - len(strings.TrimPrefix(text[from:], "🔒"))
 	if opener, size := utf8.DecodeRuneInString(text[from:]); closers[opener] != "" {
 		for at := from + size; at < len(text) && text[at] != '\n'; at++ {
 			if strings.HasPrefix(text[at:], closers[opener]) {
@@ -166,23 +180,50 @@ func endsBareValue(text string, from, at int, symbols bool) bool {
 	switch c := text[at]; {
 	case ascii.IsAlnum(c):
 		return false
-	case c <= ' ' || c == '"' || c == '`':
+	case c <= ' ':
 		return true
+	case c == '"' || c == '`':
+		return !symbols || !isInnerQuote(text, from, at)
 	case c >= utf8.RuneSelf:
-		// Accented Latin letters may be part of a password; other scripts are the sentence going on.
-		return !symbols || c >= 0xC6 || at == from && c < 0xC0
+		r, _ := utf8.DecodeRuneInString(text[at:])
+		return !symbols || utf8.RuneStart(c) && !mayBeInPassword(r)
 	case c == '\\':
 		_, width := escapeAt(text, at)
 		return !symbols || width > 0 || ascii.At(text, at+1) <= ' '
 	case c == '\'':
-		return !ascii.IsAlnum(ascii.At(text, at+1))
+		return !ascii.IsAlnum(ascii.At(text, at+1)) && (!symbols || !isInnerQuote(text, from, at))
 	case c == '<':
-		return at > from && (ascii.At(text, at+1) == '/' || !symbols)
+		return at > from && (!symbols || closingTag().MatchString(text[at:min(len(text), at+64)]))
 	case c == ';' || c == '&' || c == ',':
 		_, width := escapeAt(text, at)
-		return !symbols || width > 0 || nextField().MatchString(text[at:min(len(text), at+33)])
+		return !symbols || width > 0 || startsNextField(text, from, at)
 	case c == '(' || c == '[' || c == '{' || c == '$' || c == '*':
 		return false // Read on, so that code and templates are seen for what they are.
 	}
 	return !symbols && !keyBytes[text[at]]
 }
+
+var afterInnerQuoteBytes = ascii.Alnum("!#$%&@^_~=")
+
+// isInnerQuote reports whether the quotation mark at text[at] neither opens nor closes a string.
+func isInnerQuote(text string, from, at int) bool {
+	return at-from >= 2 && strings.IndexByte("([{=,:+", text[at-1]) < 0 && afterInnerQuoteBytes[ascii.At(text, at+1)]
+}
+
+// mayBeInPassword is true of alphabets and currency signs. Scripts without spaces, and other
+// punctuation, are the sentence going on.
+func mayBeInPassword(r rune) bool {
+	return r > '\u00a0' && r < '\u0e00' && r != '«' && r != '»' || unicode.Is(unicode.Sc, r)
+}
+
+// startsNextField tells the ";Database=" after a password from a ";Lm=" inside one.
+func startsNextField(text string, from, at int) bool {
+	field := nextField().FindString(text[at:min(len(text), at+33)])
+	if field == "" {
+		return false
+	}
+	name, head := field[1:len(field)-1], text[from:at]
+	return len(name) >= 3 && oddness(name) < 0.35 || isShortField(ascii.Lower(name)) || head == "" || len(head) < 64 && (isStockPassword(head) || isReference(head))
+}
+
+var isShortField = wordSet(`id db uid pwd ssl tls dsn url otp`)

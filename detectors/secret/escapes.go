@@ -27,12 +27,19 @@ func (s *scan) readEscapes() {
 			end = at + length
 		}
 		line := s.text[start:end]
-		origin := originFinder{text: line}
-		for _, m := range detect(unescape(line), s.depth+1) {
-			m.Start, m.End = start+origin.of(m.Start), start+origin.of(m.End)
-			s.matches = append(s.matches, m)
+		if strings.Contains(line, "%3A+") || strings.Contains(line, "+is+") {
+			s.readUnescaped(strings.ReplaceAll(line, "+", " "), start) // A form's spaces.
 		}
+		s.readUnescaped(line, start)
 		at = finder.next(end)
+	}
+}
+
+func (s *scan) readUnescaped(line string, start int) {
+	origin := originFinder{text: line}
+	for _, m := range detect(unescape(line), s.depth+1) {
+		m.Start, m.End = start+origin.of(m.Start), start+origin.of(m.End)
+		s.matches = append(s.matches, m)
 	}
 }
 
@@ -132,7 +139,7 @@ func escapeAt(text string, at int) (meaning string, width int) {
 }
 
 func backslashEscape(text string) (meaning string, width int) {
-	const letters, meanings = `nrt"\/'`, "\n\r\t\"\\/'"
+	const letters, meanings = `nrt"\/'_`, "\n\r\t\"\\/'_" // The last is Markdown's.
 	letter := ascii.At(text, 1)
 	if i := strings.IndexByte(letters, letter); i >= 0 {
 		return meanings[i : i+1], 2
@@ -157,6 +164,8 @@ func invisibleCharacter(text string) (meaning string, width int) {
 		return string(r - firstTag), size
 	case r >= 0x200B && r <= 0x200F, r >= 0x2060 && r <= 0x2064, r == 0xFEFF, r == 0xAD:
 		return "", size
+	case r == '\u00a0':
+		return " ", size
 	}
 	return "", 0
 }

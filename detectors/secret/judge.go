@@ -10,6 +10,8 @@ import (
 
 // judge reports v if it is a believable value for the label.
 func (s *scan) judge(l label, v value) bool {
+	v = s.unmasked(v)
+	v, isPhrase := s.wholePhrase(l, v)
 	text := s.text[v.start:v.end]
 	if len(text) < 4 {
 		return false
@@ -18,7 +20,7 @@ func (s *scan) judge(l label, v value) bool {
 	switch {
 	case l.kind == passwordLabel:
 		kind = &hardcodedPassword
-		if !isPasswordValue(l, v, text) {
+		if !isPhrase && !isPasswordValue(l, v, text) {
 			return false
 		}
 	case l.kind == authorizationLabel:
@@ -52,12 +54,12 @@ func isPasswordValue(l label, v value, text string) bool {
 		return false
 	case l.vague && (v.inSentence || !v.quoted && l.end-l.start <= len("pass")):
 		return isStrongPassword(text)
-	case v.certain && strings.Contains(text, " "):
+	case (v.certain || v.quoted && l.has("passphrase") && !strings.ContainsAny(text, "-$/")) && strings.Contains(text, " "):
 		// A passphrase, unless it is a form's caption or a message about passwords.
 		words := splitName(text)
 		stock := 0
-		for _, word := range words {
-			if isStockWord(word) {
+		for i, word := range words {
+			if isStockWord(word) && (i > 0 || word != "my" || len(words) < 4) {
 				stock++
 			}
 		}

@@ -27,7 +27,7 @@ type label struct {
 	foreign bool
 }
 
-var foreignPasswordWords = []string{"kennwort", "contraseña", "senha", "wachtwoord", "lösenord", "hasło", "şifre",
+var foreignPasswordWords = []string{"kennwort", "contraseña", "senha", "wachtwoord", "lösenord", "hasło", "şifre", "khẩu",
 	"пароль", "Пароль", "密码", "密碼", "口令", "密钥", "パスワード", "비밀번호"}
 
 var (

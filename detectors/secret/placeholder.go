@@ -66,8 +66,13 @@ func isReference(value string) bool {
 var code = lazyPattern(`^[&*!@]?(?:[A-Za-z_][\w.:>-]*[(\[{<]|[A-Za-z_]\w*(?:(?:\??\.|->|::)[A-Za-z_]\w*)+!?$|[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+$)|^[&*][A-Za-z_]+$|^\[\d*\]`)
 
 func isCode(value string) bool {
-	return !strings.ContainsAny(value[1:], "#%^~@") && code().MatchString(value) && (len(value) < 12 || oddness(value) < 0.5)
+	return !strings.ContainsAny(value[1:], "#%^~@") && code().MatchString(value) && (len(value) < 12 || oddness(value) < 0.5) &&
+		(!chosenByHand().MatchString(value) || namesSecret(value) || strings.HasPrefix(value, "map["))
 }
+
+// chosenByHand matches what people do to a password and code does not: text right after a closing
+// bracket, a year at the end, or dotted words with a number.
+var chosenByHand = lazyPattern(`^\w+[(\[{]\w+[)\]}]\w+[!?*]?$|(?:19|20)\d\d!?$|^[A-Z][a-z]+(?:\.[A-Z]?[a-z]+)+\d+!?$`)
 
 var isStockWord = wordSet(`password passwords passwd pass pwd pw passphrase secret secrets token key my your the a an some our
 	user username admin root test testing demo dummy fake sample foo bar baz qux foobar xxx xxxx xxxxx abc xyz new old db

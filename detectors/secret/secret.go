@@ -6,7 +6,6 @@
 package secret
 
 import (
-	"strings"
 	"sync"
 
 	"github.com/mnemowatch/mnemowatch/detectors"
@@ -38,7 +37,7 @@ type scan struct {
 	matches []detectors.Match
 
 	// How far each kind of reading has come, so that none covers the same ground again.
-	labelsRead, base64Read, commandsRead int
+	labelsRead, base64Read, commandsRead, cookiesRead int
 	// The rows of the latest table.
 	rowsStart, rowsEnd int
 	// awsKeyEnd is where the latest AWS key id ended.
@@ -78,6 +77,10 @@ const (
 	dsnCue
 	privateKeyCue
 	commandCue
+	pipeCue
+	seedCue
+	cookieCue
+	pinCue
 )
 
 // cues are the words near which a secret with no shape of its own may stand.
@@ -90,12 +93,16 @@ type cues struct {
 var loadCues = sync.OnceValue(func() *cues {
 	var all cues
 	for kind, words := range [][]string{
-		labelCue:        {"pass", "pwd", "_pw", "secret", "token", "key", "auth", "credential", "creds", "bearer", "psk", "psw", ".pw", "pw:", "pw=", "pw is", "sig="},
+		labelCue:        {"pass", "pwd", "_pw", "secret", "token", "key", "auth", "credential", "creds", "bearer", "psk", "psw", ".pw", "pw:", "pw=", "pw is", " pw ", "sig="},
 		foreignLabelCue: foreignPasswordWords,
 		urlCue:          {"://"},
 		dsnCue:          {"@tcp("},
 		privateKeyCue:   {"--begin ", "- begin "},
 		commandCue:      commandNames,
+		pipeCue:         passwordReaders,
+		seedCue:         {"seed phrase", "seed_phrase", "recovery phrase", "mnemonic"},
+		pinCue:          {"pin:", "pin=", "pin is ", "pin code"},
+		cookieCue:       {"cookie:", "cookie\":"},
 	} {
 		for _, word := range words {
 			all.words, all.kinds = append(all.words, word), append(all.kinds, cueKind(kind))
@@ -110,7 +117,7 @@ func (s *scan) readCues() {
 	for at, index := range cues.set.All(s.text) {
 		switch cues.kinds[index] {
 		case labelCue:
-			s.readLabel(at)
+			s.readLabel(blankBytes.End(s.text, at))
 		case foreignLabelCue:
 			s.readValueOf(label{kind: passwordLabel, start: at, end: at + len(cues.words[index]), foreign: true})
 		case urlCue:
@@ -121,6 +128,14 @@ func (s *scan) readCues() {
 			s.readPrivateKey(at)
 		case commandCue:
 			s.readCommand(at)
+		case pipeCue:
+			s.readPiped(at)
+		case seedCue:
+			s.readSeedPhrase(at)
+		case pinCue:
+			s.readPIN(at)
+		case cookieCue:
+			s.readCookies(at)
 		}
 	}
 }
@@ -138,15 +153,6 @@ func (s *scan) report(kind *detectors.Info, start, end int, proven bool, signal 
 		Category: detectors.Secret, Type: kind.Type, Severity: kind.Severity, Verification: verification,
 		Start: start, End: end, Value: s.text[start:end], Signals: []detectors.Signal{signal},
 	})
-}
-
-var maskBytes = ascii.Alnum("_-:")
-
-// insideMask reports whether text[at] is the type or id of a placeholder that we wrote.
-func insideMask(text string, at int) bool {
-	start := maskBytes.Start(text, at, 128)
-	return ascii.At(text, start-1) == '[' && strings.HasPrefix(text[start:], "REDACTED:") &&
-		ascii.At(text, maskBytes.End(text[:min(len(text), at+64)], at)) == ']'
 }
 
 // specificity ranks the matches of one credential: the more a type says about it, the better.

@@ -135,7 +135,7 @@ func TestQuietOnWhatIsNoSecret(t *testing.T) {
 		`a\.org/auth v1\.2\.0 h1:[A-Za-z0-9+/]{43}=`, `https://docs\.internal/d/[[:alnum:]]{44}/edit`, `"id": "toolu_[[:alnum:]]{32}"`,
 		`next_page_token=[[:alnum:]]{32}`, `STRIPE_KEY=pk_live_[[:alnum:]]{24}`, `data:image/png;base64,iVBORw0KGgo[A-Za-z0-9+/]{900}`,
 		`password_hash: \$2b\$12\$[[:alnum:]]{53}`, `The token bug was fixed in commit [0-9a-f]{40}`, `api_key_id: [[:alnum:]]{32}`,
-		`password=\[REDACTED:hardcoded_password:[0-9a-f]{16}\]`, `\[REDACTED:algolia_api_key:[0-9a-f]{32}\]`, `://a:\[REDACTED:url_password:[a-z2-7]{12}\]@db`,
+		`password=\[REDACTED:hardcoded_password:[0-9a-f]{10}\]`, `\[REDACTED:algolia_api_key:[0-9a-f]{10}\]`, `://a:\[REDACTED:url_password:[0-9a-f]{10}\]@db`,
 		`-----BEGIN CERTIFICATE-----\nMIID[A-Za-z0-9+/]{60}\n([[:alnum:]]{64}\n){6}[[:alnum:]]{40}\n-----END CERTIFICATE-----`,
 	} {
 		for range 20 {

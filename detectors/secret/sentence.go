@@ -10,7 +10,7 @@ import (
 var (
 	introducesValue = wordSet(`is was to be now as becomes became remains reads still are use ist lautet est es é è это - – — = : ->`)
 	changesSubject  = wordSet(`commit id hash sha digest fingerprint checksum ticket issue version named called stored kept saved
-		file path username policy length algorithm but if when because`)
+		file path prompt field form page screen dialog username policy length algorithm but if when because`)
 	// cjkCopulas tie a label to its value in Chinese, Japanese and Korean.
 	cjkCopulas = []string{"是", "为", "為", "は", "는", "은"}
 )
@@ -54,6 +54,10 @@ func (s *scan) readAfter(l label) bool {
 		introduced = introducesValue(word) || word[len(word)-1] == ':'
 		direct = word == "is" || word == "is:" || word == "was"
 		at = end
+	}
+	if introduced && endsLine(s.text, at) {
+		v, ok := s.valueBelow(at, l)
+		return ok && s.judge(l, v)
 	}
 	return false
 }

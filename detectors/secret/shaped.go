@@ -116,11 +116,19 @@ var base64Bytes = ascii.Alnum("+/")
 // standsAlone reports whether text[start:end] is not a chance part of a longer word or of a blob.
 func standsAlone(text string, start, end int) bool {
 	const blob = 100
-	if ascii.IsAlnum(ascii.At(text, start-1)) || ascii.IsAlnum(ascii.At(text, end)) {
+	if ascii.IsAlnum(ascii.At(text, start-1)) && !endsMarkup(text[:start]) || ascii.IsAlnum(ascii.At(text, end)) {
 		return false
 	}
 	from := base64Bytes.Start(text, start, blob)
 	return start-from < blob || !looksRandom(text[from:start])
+}
+
+var colourCode = lazyPattern(`\[\d[\d;]*m$`)
+
+// endsMarkup reports whether a text's last letter belongs to a terminal's colour code, or is the
+// length of a MessagePack string.
+func endsMarkup(text string) bool {
+	return ascii.At(text, len(text)-2) == 0xd9 || strings.HasSuffix(text, "m") && colourCode().MatchString(text[max(0, len(text)-24):])
 }
 
 func checkCRC(token string) verdict {

@@ -1,10 +1,6 @@
 package secret
 
-import (
-	"strings"
-
-	"github.com/mnemowatch/mnemowatch/detectors/internal/ascii"
-)
+import "strings"
 
 // readColumn reads the cells under a label that heads a column of a Markdown or CSV table.
 func (s *scan) readColumn(l label) (found bool) {
@@ -41,13 +37,22 @@ func (s *scan) readColumn(l label) (found bool) {
 
 // columnSeparator is what parts the cells of the line that holds a label, if it is a table's header.
 func columnSeparator(before, after string) string {
-	switch next := ascii.At(after, 0); {
-	case strings.HasPrefix(before, "|") && strings.HasPrefix(strings.TrimLeft(after, "* "), "|"):
+	if strings.HasSuffix(strings.TrimRight(nameTrimmed(before), "* "), "|") && strings.HasPrefix(strings.TrimLeft(after, "* "), "|") {
 		return "|"
-	case strings.Contains(before+after, ", "), strings.ContainsAny(before+after, "(={:"):
+	}
+	if strings.Contains(before+after, ", ") || strings.ContainsAny(before+after, "(={:") {
 		return ""
-	case next == ',', strings.HasSuffix(before, ",") && next <= '\r':
-		return ","
+	}
+	before, after = strings.TrimSuffix(nameTrimmed(before), `"`), strings.TrimRight(strings.TrimPrefix(after, `"`), "\r")
+	for _, separator := range [...]string{",", ";", "\t"} {
+		if strings.HasPrefix(after, separator) || after == "" && strings.HasSuffix(before, separator) && strings.TrimSpace(before) != "" {
+			return separator
+		}
 	}
 	return ""
+}
+
+// nameTrimmed drops the words that a header's cell has before its label: the "Admin" of "Admin password".
+func nameTrimmed(before string) string {
+	return before[:nameStringBytes.Start(before, len(before), 32)]
 }

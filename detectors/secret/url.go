@@ -21,20 +21,27 @@ var (
 func (s *scan) readURL(at int) {
 	const longestAuthority = 400
 	from := at + len("://")
-	authority := s.text[from:authorityBytes.End(s.text[:min(len(s.text), from+longestAuthority)], from)]
+	rest := s.text[from:min(len(s.text), from+longestAuthority)]
+	authority := rest[:authorityBytes.End(rest, 0)]
+	if strings.Contains(authority, ":") && ascii.At(rest, len(authority)) > ' ' {
+		// What is no port is a password, with characters that should have been escaped.
+		if login := unescapedLogin(rest, authority); len(login) > len(authority) {
+			authority = login
+		}
+	}
 	sign := strings.LastIndexByte(authority, '@')
 	if sign < 0 {
-		// What is no port is a password, with a slash that should have been escaped.
-		authority = slashedAuthority(s.text[from:min(len(s.text), from+longestAuthority)], authority)
-		if sign = strings.LastIndexByte(authority, '@'); sign < 0 {
-			return
-		}
+		return
 	}
 	user, password, _ := strings.Cut(authority[:sign], ":")
 	if password == "" && looksLikeKey(user, 20) {
 		s.report(&urlPassword, from, from+len(user), false, detectors.Signal{Name: "url", Detail: "A random token stands in a URL's place for a user."})
 	}
-	if password == user || isPlaceholderPassword(password) || strings.ContainsAny(user, "?#,") {
+	v := s.unmasked(value{start: from + sign - len(password), end: from + sign})
+	if v.end > from+sign {
+		v.end = max(v.start, from+sign)
+	}
+	if password = s.text[v.start:v.end]; password == user || isPlaceholderPassword(password) || strings.ContainsAny(user, "?#,") {
 		return
 	}
 	kind := &urlPassword
@@ -47,16 +54,24 @@ func (s *scan) readURL(at int) {
 		return
 	}
 	proven := random && host != "localhost" && host != "127.0.0.1"
-	s.report(kind, from+len(user)+1, from+sign, proven, detectors.Signal{Name: "url", Detail: "It stands in a URL's place for a password."})
+	s.report(kind, v.start, v.end, proven, detectors.Signal{Name: "url", Detail: "It stands in a URL's place for a password."})
 }
 
-var slashedLogin = lazyPattern(`^[\w.-]*:(?:/|\d*[A-Za-z+])[\w+/=]{8,}@[\w.-]+`)
+var (
+	// oddLogin matches a login whose password holds a slash, a quotation mark or another alphabet's letters.
+	oddLogin = lazyPattern(`^[\w.-]*:(?:/|\d*[^\d\s/"'\x60\\,;)\]?#<$\x{2000}-\x{ffff}-])(?:[^\s"'\x60\\]|["'\x60][\w#!$%&*]){7,}@[\w.-]+`)
+	// hostThenPath matches a login that is whole before its path, which may have an "@" of its own.
+	hostThenPath = lazyPattern(`^[^/]*@(?:[\w-]*[.:][\w.:-]+|[\w-]+(?:/[a-z\d_./-]*)?(?:$|[^\w./-]))`)
+)
 
-func slashedAuthority(rest, authority string) string {
-	if !strings.Contains(authority, ":") || ascii.At(rest, len(authority)) != '/' {
+func unescapedLogin(rest, authority string) string {
+	if !strings.Contains(rest, "@") || strings.Contains(authority, "@") && hostThenPath().MatchString(rest) {
 		return ""
 	}
-	return slashedLogin().FindString(rest)
+	if login := oddLogin().FindString(rest); !strings.Contains(login, "://") {
+		return login
+	}
+	return ""
 }
 
 // readDSN reads the password of the MySQL data source name whose "@tcp(" is at text[at].

@@ -97,6 +97,9 @@ func (r *reading) blobText(blob string) (string, error) {
 	case strings.HasPrefix(blob, "\x80\x04\x95"), strings.HasPrefix(blob, "\x80\x05\x95"):
 		return pickledStrings(blob), nil
 	}
+	if listed, ok := packedStrings(blob); ok {
+		return listed, nil
+	}
 	var text strings.Builder
 	for run := range printableRuns(blob) {
 		text.WriteString(run)
@@ -113,6 +116,9 @@ func printableRuns(data string) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		start := 0
 		for i := 0; i <= len(data); i++ {
+			for i+8 <= len(data) && isPrintableWord(data[i:]) {
+				i += 8
+			}
 			if i < len(data) {
 				if c := data[i]; ' ' <= c && c < 0x7f || c == '\n' || c == '\r' || c == '\t' {
 					continue
@@ -127,6 +133,13 @@ func printableRuns(data string) iter.Seq[string] {
 			start = i + 1
 		}
 	}
+}
+
+// isPrintableWord reports whether the first eight bytes of data are all printable ASCII.
+func isPrintableWord(data string) bool {
+	const ones = 0x0101010101010101
+	word := binary.LittleEndian.Uint64([]byte(data[:8]))
+	return (word|(word+ones)|(word-' '*ones))&(0x80*ones) == 0
 }
 
 // pickledStrings lists the strings in a Python pickle as JSON, without running it. A string is an

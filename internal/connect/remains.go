@@ -42,8 +42,11 @@ func writeRemains(out *bufio.Writer, path string, all bool) error {
 		return ids
 	}
 	isLive := map[uint64]bool{}
+	// openings spares hashing the live runs that begin as no other does.
+	openings := map[string]bool{}
 	err := db.eachRun(false, func(run string) error {
 		if len(isLive) < maxRemains {
+			openings[strings.Clone(run[:minRun-strayBytes])] = true
 			for _, id := range forms(run) {
 				isLive[id] = false
 			}
@@ -54,6 +57,9 @@ func writeRemains(out *bufio.Writer, path string, all bool) error {
 		return err
 	}
 	err = db.eachRun(true, func(run string) error {
+		if !openings[run[:minRun-strayBytes]] {
+			return nil
+		}
 		for _, id := range forms(run) {
 			if _, candidate := isLive[id]; candidate {
 				isLive[id] = true
@@ -177,11 +183,13 @@ func (db *pages) readFreeList() {
 
 // eachRun yields the text of the database's live bytes, or of all the others.
 func (db *pages) eachRun(live bool, yield func(string) error) (err error) {
+	var columns []byte
 	area := func(data string, isLive bool) {
 		if isLive != live || err != nil || strings.Count(data, "\x00") == len(data) {
 			return
 		}
-		for run := range printableRuns(separateColumns(strings.TrimPrefix(data, sqliteMagic))) {
+		columns = separateColumns(columns[:0], strings.TrimPrefix(data, sqliteMagic))
+		for run := range printableRuns(frozen(columns)) {
 			if err = yield(run); err != nil {
 				return
 			}
@@ -259,7 +267,7 @@ func eachRawRun(yield func(string) error, files ...*os.File) error {
 			if data, ended, err = fill(source, "", chunkBytes); err != nil {
 				return err
 			}
-			for run := range printableRuns(separateColumns(data)) {
+			for run := range printableRuns(frozen(separateColumns(nil, data))) {
 				if err := yield(run); err != nil {
 					return err
 				}

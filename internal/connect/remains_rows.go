@@ -5,19 +5,21 @@ import "strings"
 // maxColumns is the widest row that is put back together.
 const maxColumns = 64
 
-// separateColumns returns part of a SQLite page with the rows that can still be made out written a
+// separateColumns appends part of a SQLite page with the rows that can still be made out written a
 // column to a line. SQLite stores them with nothing between, so a secret would run into its neighbours.
-func separateColumns(data string) string {
-	var out strings.Builder
+func separateColumns(out []byte, data string) []byte {
+	var row cell
 	copied := 0
 	for at := 0; at+minRun < len(data); at++ {
-		row, ok := intactCell(data, at)
-		if !ok {
-			if row, ok = freedCell(data, at); !ok {
-				continue
-			}
+		// A row's header is hardly ever eight printable bytes.
+		if isPrintableWord(data[at:]) && isPrintableWord(data[at+3:]) {
+			at += 3
+			continue
 		}
-		out.WriteString(data[copied:at] + "\x00")
+		if !row.readIntact(data, at) && !row.readFreed(data, at) {
+			continue
+		}
+		out = append(append(out, data[copied:at]...), 0)
 		at = row.body
 		for _, kind := range row.kinds[:row.count] {
 			end := at + int(columnSize(kind))
@@ -26,17 +28,14 @@ func separateColumns(data string) string {
 				break
 			}
 			if kind > 13 {
-				out.WriteString(data[at:end] + "\n")
+				out = append(append(out, data[at:end]...), '\n')
 			}
 			at = end
 		}
-		out.WriteByte(0)
+		out = append(out, 0)
 		copied, at = at, at-1
 	}
-	if copied == 0 {
-		return data
-	}
-	return out.String() + data[copied:]
+	return append(out, data[copied:]...)
 }
 
 // A cell is a row's column types, and where their values start.
@@ -74,40 +73,36 @@ func (c *cell) addColumn(data string) bool {
 	return true
 }
 
-// intactCell reads a length, a row id and a header whose columns add up to that length.
-func intactCell(data string, at int) (c *cell, ok bool) {
+func (c *cell) startAt(body int) { c.body, c.count, c.size = body, 0, 0 }
+
+// readIntact reads a length, a row id and a header whose columns add up to that length.
+func (c *cell) readIntact(data string, at int) bool {
 	length, next := varint(data, at)
 	_, header := varint(data, next)
 	if length < minRun || header >= len(data) || data[header] < 2 || uint32(data[header]) >= min(length, 2*maxColumns) {
-		return nil, false
+		return false
 	}
-	row, end := cell{body: header + 1}, header+int(data[header])
-	for row.body < end && row.size < int64(length) && row.addColumn(data) {
+	end := header + int(data[header])
+	for c.startAt(header + 1); c.body < end && c.size < int64(length) && c.addColumn(data); {
 	}
-	if row.body != end || row.size+int64(end-header) != int64(length) {
-		return nil, false
-	}
-	return new(row), true
+	return c.body == end && c.size+int64(end-header) == int64(length)
 }
 
-// freedCell reads a free block: four bytes that overwrote a row's start, and then columns that fill
+// readFreed reads a free block: four bytes that overwrote a row's start, and then columns that fill
 // it, or reach the next row that it has swallowed.
-func freedCell(data string, at int) (c *cell, ok bool) {
+func (c *cell) readFreed(data string, at int) bool {
 	end := at + number16(data, at+2)
 	if end-at < minRun || end > len(data) {
-		return nil, false
+		return false
 	}
-	row := cell{body: at + 4}
-	for row.addColumn(data) && int64(row.body)+row.size <= int64(end) {
-		next := row.body + int(row.size)
-		if row.size < minRun {
-			continue
-		}
-		if _, intact := intactCell(data, next); (next == end || intact || next+4 < end && next+number16(data, next+2) == end) && row.holdsText(data) {
-			return new(row), true
+	var following cell
+	for c.startAt(at + 4); c.addColumn(data) && int64(c.body)+c.size <= int64(end); {
+		next := c.body + int(c.size)
+		if c.size >= minRun && (next == end || following.readIntact(data, next) || next+4 < end && next+number16(data, next+2) == end) && c.holdsText(data) {
+			return true
 		}
 	}
-	return nil, false
+	return false
 }
 
 // holdsText reports whether the row has text and none of it is binary, as chance would make it.

@@ -74,6 +74,13 @@ func TestTextInBlobsIsRead(t *testing.T) {
 	contains(t, scan(t, inMemory("backup.gz", gzipped(string(must(os.ReadFile(file.Path)))))).live, "a packed message")
 }
 
+func TestPackedNamesStayBesideTheirValues(t *testing.T) {
+	long := strings.Repeat("k", 108)
+	packed := "\x83\xa8password\xa4plum\xa1n\xcd\x01\x00\xa1m\xc7\x6f\x05\x91\xd9\x6c" + long
+	file := sqliteFile(t, fmt.Sprintf(`CREATE TABLE checkpoints (data BLOB); INSERT INTO checkpoints VALUES (x'%x'), (x'%x')`, packed, "\x81\xa1a\x00not packed after all"))
+	contains(t, scan(t, file).live, `["password","plum","n","m","`+long+`"]`, "not packed after all")
+}
+
 func TestMem0HistoryTellsCurrentFromDeleted(t *testing.T) {
 	got := scan(t, sqliteFile(t, mem0History))
 	contains(t, got.live, "Thursdays")
