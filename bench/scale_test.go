@@ -39,7 +39,7 @@ var requests = []struct{ name, path, body string }{
 	{"mcp-recall", "/mcp", `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"recall","arguments":{"question":"what about {rare} and the {common}?"}}}`},
 	{"api-findings", security + "/findings?lane=confirmed&status=open", ""},
 	{"api-blast-radius", security + "/findings/{finding}/blast-radius", ""},
-	{"page-lane", "/security/findings", ""},
+	{"page-lane", "/security/findings?lane=confirmed", ""},
 	{"page-lane-search", "/security/findings?q={key}", ""},
 	{"page-finding", "/security/findings/{finding}", ""},
 	{"page-blast-radius", "/security/findings/{finding}/blast-radius", ""},
@@ -143,7 +143,7 @@ func atScale(b *testing.B, config database.Config) {
 		// The overview starts a scan, as memory has changed, and does not wait for it.
 		person.Get("/security").Want(http.StatusOK)
 		b.ReportMetric(httpWrites(b, agent), "writes/s-during")
-		median(b, func() { person.Get("/security/findings").Want(http.StatusOK) })
+		median(b, func() { person.Get("/security/findings?lane=confirmed").Want(http.StatusOK) })
 	})
 }
 

@@ -69,7 +69,7 @@ func openFormats(t *testing.T, dir string, store database.Config) {
 	checkSigned(t, client, readWhole(t, dir, "receipt.json"))
 	checkSigned(t, client, readWhole(t, dir, "audit.jsonl"))
 	checkAuditLog(t, client)
-	server.SignIn("admin@example.com", e2e.Password).Get("/security/findings").Want(http.StatusOK)
+	server.SignIn("admin@example.com", e2e.Password).Get("/security/findings?lane=confirmed").Want(http.StatusOK)
 
 	// Signatures hold, and so do masks, rules and tombstones.
 	client.Get("/api/v1/history/refunds/limit").Want(http.StatusOK, `"version_count":2`)

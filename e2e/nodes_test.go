@@ -76,7 +76,7 @@ func TestNodesSeeEachOthersChangesAtOnce(t *testing.T) {
 		c.Post("/api/v1/entries", pallet).Want(http.StatusUnprocessableEntity, "BLOCKED_BY_POLICY")
 	})
 
-	onEach(analyst, func(c *e2e.Client) { c.Get("/security/findings").Want(http.StatusOK) })
+	onEach(analyst, func(c *e2e.Client) { c.Get("/security/findings?lane=confirmed").Want(http.StatusOK) })
 	nodes[0].Must("", "user", "set-role", "analyst@example.com", "member")
 	onEach(analyst, func(c *e2e.Client) { c.Get("/security/findings").Want(http.StatusForbidden) })
 
