@@ -43,7 +43,7 @@ func TestAMFSClientsWriteAndRead(t *testing.T) {
 		agent.Get("/api/v1/entries?limit=many").Want(422, "limit")
 		server.Key("bound", "memory:write", "--agent", "one").Post("/api/v1/entries", `{"entity_path":"p","key":"k","agent_id":"two"}`).Want(403)
 		server.Key("stranger", "memory:read", "--tenant", "other").Get("/api/v1/entries").Want(200, `"entries":[]`)
-		server.Key("analyst", "security").Post("/api/v1/pro/security/scan", nil).Want(200, `"entries_scanned":2`, `"open":0`)
+		server.Key("analyst", "security").Post("/api/v1/pro/security/scan", nil).Want(200, `"entries_scanned":2`, `"open":1`)
 	})
 }
 

@@ -122,7 +122,7 @@ func (a *Access) filtered(query *gorm.DB, search Search) *gorm.DB {
 		query = query.Where("versions.agent_id = ?", search.Author)
 	}
 	if search.PatternRef != "" && a.s.db.Postgres {
-		query = query.Where("position(? IN versions.extras) > 0", seal.Quote(search.PatternRef))
+		query = query.Where("strpos(convert_from(versions.extras, 'UTF8'), ?) > 0", string(seal.Quote(search.PatternRef)))
 	} else if search.PatternRef != "" {
 		query = query.Where("instr(versions.extras, ?) > 0", seal.Quote(search.PatternRef))
 	}
