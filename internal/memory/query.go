@@ -65,7 +65,7 @@ func (a *Access) versionsAt(ctx context.Context, address models.Address) *gorm.D
 // and counts are right. It is no substitute for Pass.
 func (a *Access) Visible(query *gorm.DB) *gorm.DB {
 	return a.Fence.Within(query, "entries").Where("entries.current_version_id > 0").
-		Where("versions.shared OR versions.agent_id = ? OR versions.remedy <> ''", a.AgentID)
+		Where("versions.shared OR versions.agent_id = ? OR replace(versions.remedy, ?, '') <> versions.remedy", a.AgentID, ownerField(a.AgentID))
 }
 
 func (a *Access) passAll(ctx context.Context, query *gorm.DB) ([]Served, error) {

@@ -70,6 +70,12 @@ func remedyOf(v *models.Version) (record remedyRecord) {
 	return record
 }
 
+// ownerField is text that only the remedyRecords of that owner hold, for SQL to look for.
+func ownerField(agent string) string {
+	name, _ := json.Marshal(agent)
+	return `"owner":` + string(name)
+}
+
 // Owner is the only agent that may read a version if it is not shared.
 func Owner(v *models.Version) string {
 	if v.Remedy != "" {

@@ -145,3 +145,19 @@ func TestQuarantineLetsTheGoodFactBack(t *testing.T) {
 		f.wantRead("restored", whole+" Ask Finance first.")
 	})
 }
+
+func TestARevertedPrivateEntryCountsOnlyForItsOwner(t *testing.T) {
+	each(t, func(t *testing.T, f fixture) {
+		const owner = "R&D"
+		write := memory.Write{EntityPath: "private", Key: "plan", Value: []byte("1"), Shared: new(false)}
+		must(f.Memory.Write(t.Context(), f.as(owner), write))
+		write.Value = []byte("2")
+		entry := must(f.Memory.Write(t.Context(), f.as(owner), write)).Entry
+		must(f.Memory.Remediate(t.Context(), f.Admin, []memory.Remedy{{Kind: memory.Revert, EntryID: entry.ID}}, nil))
+		for agent, want := range map[string]int{owner: 1, "R": 0, "r&d": 0} {
+			if got := must(f.Memory.Stats(t.Context(), f.as(agent))); len(got) != want {
+				t.Errorf("%s is told of %+v", agent, got)
+			}
+		}
+	})
+}
