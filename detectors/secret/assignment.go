@@ -37,7 +37,7 @@ func (s *scan) readValueOf(l label) {
 	if v, ok := s.assignedValue(l); ok && s.judge(l, v) {
 		return
 	}
-	if s.readNested(l) || s.readColumn(l) || s.readUnderHeading(l) {
+	if s.readNamedSecrets(l) || s.readNested(l) || s.readColumn(l) || s.readUnderHeading(l) {
 		return
 	}
 	s.readSentence(l)

@@ -1,6 +1,7 @@
 package secret
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/mnemowatch/mnemowatch/detectors/internal/ascii"
@@ -10,6 +11,9 @@ var (
 	// holderField matches, up to its string, a field in which stores keep what a name stands for.
 	holderField = lazyPattern(`["'](?i:value|content|text|data|memory|observations|to|secretstring)["'] ?:\s*\[?\s*["']`)
 	listItem    = lazyPattern(`^\s*[\[,]\s*["']`)
+	mapOpening  = lazyPattern(`^["']\s*:\s*\{`)
+	// mapMember matches a member's name, up to its string.
+	mapMember = lazyPattern(`^,?\s*["']([\w./ -]+)["']\s*:\s*["']`)
 	// nameStringBytes are what a name written as a string holds.
 	nameStringBytes = ascii.Alnum("_-./: ")
 )
@@ -40,6 +44,35 @@ func (s *scan) readNested(l label) bool {
 		}
 	}
 	return false
+}
+
+// readNamedSecrets judges each string of {"secrets": {"NAME": …}}, whatever its name.
+func (s *scan) readNamedSecrets(l label) (found bool) {
+	const reach = 128
+	if l.kind != keyLabel || !l.has("secrets") && (l.vague || !l.has("keys")) || describesSecret(l.words[len(l.words)-1]) {
+		return false
+	}
+	opening := mapOpening().FindString(s.text[l.end:min(len(s.text), l.end+reach)])
+	l.vague = false
+	for at := l.end + len(opening); opening != ""; {
+		member := mapMember().FindStringSubmatch(s.text[at:min(len(s.text), at+reach)])
+		if member == nil {
+			break
+		}
+		v := s.valueAt(at+len(member[0])-1, true)
+		if !v.quoted {
+			break
+		}
+		describes := slices.ContainsFunc(splitName(member[1]), func(word string) bool { return describesSecret(word) || makesPublic(word) })
+		if text := s.text[v.start:v.end]; !describes && !isUUID(text) && looksLikeKey(text, 20) && !strings.ContainsAny(text, ":/") {
+			// The members' own labels are still to be read.
+			read := s.labelsRead
+			found = s.judge(l, v) || found
+			s.labelsRead = read
+		}
+		at = v.end + 1
+	}
+	return found
 }
 
 // readList judges each string of the list that opens at text[at].

@@ -19,6 +19,9 @@ var (
 		see ask use used uses using same must should can will may only when until since after before per each every
 		stored kept saved set sent shared expires expired rotated rotate changed needed required optional none
 		min max minimum maximum least characters chars digits letters long days password passphrase vault manager your enter`)
+	isProgram = wordSet(`npm npx pnpm yarn bun deno node go cargo make just task python python3 pip uv poetry pytest flask alembic
+		ruby rails rake bundle php composer java mvn gradle dotnet mix docker podman kubectl helm terraform ansible git gh aws
+		psql pgcli createdb dropdb mysql mariadb mongosh prisma flyway restic borg ssh sshpass curl sh bash sudo env exec`)
 )
 
 // wholePhrase extends an assigned value to the words after it, if together they are one password.
@@ -41,7 +44,7 @@ func (s *scan) wholePhrase(l label, v value) (value, bool) {
 		return v, false
 	case !slices.ContainsFunc(words, func(word string) bool { return ascii.IsLower(word[0]) }) && ascii.Has(found[1], ascii.IsDigit):
 		return whole, true
-	case s.text[v.start-1] == '=':
+	case s.text[v.start-1] == '=' && (isProgram(words[1]) || strings.Contains(words[1], "-") || !startsLine(s.text, l.start) && ascii.At(s.text, l.start-1) != '"'):
 		return v, false // A command follows the variable.
 	}
 	return whole, looksLikePassword(first) || l.has("passphrase") && len(words) >= 4 && len(first) < len(found[1])/2

@@ -81,6 +81,7 @@ const (
 	seedCue
 	cookieCue
 	pinCue
+	pgpassCue
 )
 
 // cues are the words near which a secret with no shape of its own may stand.
@@ -102,6 +103,7 @@ var loadCues = sync.OnceValue(func() *cues {
 		pipeCue:         passwordReaders,
 		seedCue:         {"seed phrase", "seed_phrase", "recovery phrase", "mnemonic"},
 		pinCue:          {"pin:", "pin=", "pin is ", "pin code"},
+		pgpassCue:       pgpassCues,
 		cookieCue:       {"cookie:", "cookie\":"},
 	} {
 		for _, word := range words {
@@ -134,6 +136,8 @@ func (s *scan) readCues() {
 			s.readSeedPhrase(at)
 		case pinCue:
 			s.readPIN(at)
+		case pgpassCue:
+			s.readPgpass(at)
 		case cookieCue:
 			s.readCookies(at)
 		}

@@ -37,7 +37,7 @@ func TestPasswordWithPunctuationIsMaskedWhole(t *testing.T) {
 
 func TestSeveralWordsAreOneSecret(t *testing.T) {
 	maskedWhole(t, "Purple Monkey 42 Dishwasher", "password: %s", "DB_PASSWORD=%s\nA=b", "The passphrase is `%s`")
-	maskedWhole(t, "Tulip9 marble canyon", "- wifi password: %s (guests)")
+	maskedWhole(t, "Tulip9 marble canyon", "- wifi password: %s (guests)", "DB_PASSWORD=%s", "A=b\nexport DB_PASSWORD=%s\nB=c")
 	maskedWhole(t, "qwhz kfpd mvxr tjbn", "Mail app password: %s")
 	maskedWhole(t, strings.Repeat("otter plum ", 6)+"lamp", "Seed phrase: %s.")
 	maskedWhole(t, "Tulip99", "password: %s for the guest network", "PGPASSWORD=%s npm run migrate")
@@ -52,6 +52,18 @@ func TestPasswordApartFromItsLabel(t *testing.T) {
 		`{"name":"db password","entityType":"credential","observations":["%s"]}`, `{"key":"db_password","value":{"content":"%s"}}`,
 		`echo "%s" | sudo -S apt update`, `echo 'root:%s' | chpasswd`, "ldapsearch -x -w %s", "unzip -P %s a.zip", `get(u, auth=("mira", "%s"))`)
 	maskedWhole(t, g.Matching(`[0-9a-f]{32}`), "Cookie: theme=dark; sessionid=%s; lang=en")
+}
+
+func TestPostgresPasswordFile(t *testing.T) {
+	for _, password := range []string{fake.New(14).Matching(`[A-Z][a-z]{5}[0-9]{3}[A-Z]{4}`), "tangerine", `Kd83\:mzPq7x`} {
+		maskedWhole(t, password, "db.internal:5432:orders:app:%s", "# prod\r\n*:*:*:postgres:%s\r\n", "10.0.0.7:15432:*:app:%s\n",
+			"echo 'localhost:6432:orders:app:%s' >> ~/.pgpass")
+	}
+}
+
+func TestMapOfSecrets(t *testing.T) {
+	maskedWhole(t, fake.New(15).Matching(`[0-9a-f]{32}`), `{"secrets":{"BILLING":"%s"}}`, `{'api_keys': {'weather': '%s'}}`,
+		"{\"secrets\": {\n  \"provider\": \"vault\",\n  \"MAILER\": \"%s\"\n}}")
 }
 
 func TestImitatedPlaceholderHidesNothing(t *testing.T) {
@@ -89,6 +101,9 @@ func TestQuietOnTalkOfPasswords(t *testing.T) {
 	for _, text := range []string{`Password: see 1Password vault "Infra"`, "password: min 12 chars, 1 digit", "password: Required for S3 uploads",
 		"## Password\nUse OAuth2 instead.", `{"password":{"type":"string","minLength":8}}`, "The password prompt is Win32-only", "PIN is 4 digits", "pin: 2024",
 		"Cookie: theme=dark; lang=en-US", "password: [REDACTED:api-key]", "password: [REDACTED:jwt] until Friday", "?password=&user=mira2024",
+		"hostname:5432:database:username:password", "*:*:*:*:*", "db:5432:app:app:$PGPASSWORD", "127.0.0.1:5432:5432", "daemon:*:19000:0:99999:7:::",
+		"cpe:2.3:a:acme:shop:*:*:*:node:x86_64", "arn:aws:logs:*:*:group:app2024", "app.css:5432:a:hover:margin10", "2001:5432:ab12:cd34:ef56:1:2:3",
+		`{"secrets":{"version_id":"9f86d081884c7d659a2feaa0c55ad015","db":"projects/48151623/secrets/db/versions/3"}}`,
 		`{"url":"http://db:8080","owner":"mira@orchard.dev"}`, "Seed phrase: write the words down and keep them safe and away from any other person"} {
 		if got := spans(text); got != nil {
 			t.Errorf("%q: got %q", text, got)
