@@ -87,6 +87,8 @@ type Skip struct {
 	Line   int
 	Kind   SkipKind
 	Reason string
+	// Cut marks a document that ends too soon, so that what it no longer shows may not be gone.
+	Cut bool
 }
 
 // Failed reports whether text may have been missed, so that the run must not look clean.

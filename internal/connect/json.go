@@ -117,6 +117,8 @@ func (c *recordConsumer) json(at place, record Record, s *stream) error {
 		}
 		if errors.Is(err, errTooLarge) {
 			c.skip(at, Torn, in.line, "a JSON value of more than 32 MiB, read as plain text")
+		} else if !byLine && errors.Is(err, io.ErrUnexpectedEOF) {
+			c.cut(at, in.line)
 		} else {
 			reportTorn(in.line)
 		}
@@ -126,9 +128,13 @@ func (c *recordConsumer) json(at place, record Record, s *stream) error {
 		_ = c.prose(record, newStream(in, 1<<10))
 	}
 	if inArray && c.stop == nil {
-		reportTorn(in.line)
+		c.cut(at, in.line)
 	}
 	return in.err
+}
+
+func (r *reading) cut(at place, line int) {
+	r.skipped(Skip{Path: r.file.Path, Part: at.part, Line: line, Kind: Torn, Cut: true, Reason: "the JSON ends too soon, read as plain text from here"})
 }
 
 // An item is a JSON value on its way to becoming records.

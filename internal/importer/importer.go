@@ -62,10 +62,11 @@ type Opening struct {
 	sourceID string
 }
 
-// A Closing ends a file. If it Failed, nothing that the file no longer shows is taken as gone.
+// A Closing ends a file. If it Failed or was Cut, nothing that the file no longer shows is taken as gone.
 type Closing struct {
 	Skips  []string `json:"skips,omitempty"`
 	Failed bool     `json:"failed,omitempty"`
+	Cut    bool     `json:"cut,omitempty"`
 }
 
 // An Ending ends a source.

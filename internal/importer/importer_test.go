@@ -253,6 +253,19 @@ func TestAFileIsOneFileWhateverPathOrReaderReachesIt(t *testing.T) {
 	})
 }
 
+func TestJSONThatIsCutShortResolvesNothing(t *testing.T) {
+	each(t, func(t *testing.T, f *folder) {
+		first := `[{"id":"m1","memory":"Likes tea"},`
+		whole := first + `{"id":"m2","memory":"Deploys with ` + fake.New(3).Value("github_token") + `"}]`
+		for _, content := range []string{whole, whole[:len(first)+9], first, whole} {
+			f.write("memory.json", content)
+			_, err := f.job().Run(t.Context())
+			f.check(err)
+			same(t, f.open(), []string{"github_token"})
+		}
+	})
+}
+
 func TestLongFilesCrossBatches(t *testing.T) {
 	each(t, func(t *testing.T, f *folder) {
 		var log strings.Builder

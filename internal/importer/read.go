@@ -215,6 +215,7 @@ func sendFile(ctx context.Context, to Session, opening Opening, file connect.Fil
 		return closing, err
 	}
 	mapper := connect.Mapper{Matches: matchSpans, Skipped: func(skip connect.Skip) {
+		closing.Cut = closing.Cut || skip.Cut
 		if closing.note(skip.InFile(), skip.Failed()); skipped != nil {
 			skipped(skip)
 		}

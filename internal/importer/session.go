@@ -143,7 +143,7 @@ func (s *session) close(ctx context.Context, closing Closing) error {
 		return err
 	}
 	// A file that turned binary has not been shown to be clean.
-	if !closing.Failed && (file.Entries > 0 || len(closing.Skips) == 0) {
+	if !closing.Failed && !closing.Cut && (file.Entries > 0 || len(closing.Skips) == 0) {
 		if err := s.dropUnseen(ctx, file); err != nil {
 			return err
 		}
