@@ -92,6 +92,7 @@ func (c *recordConsumer) put(record Record, raw string) {
 	if len(raw) <= c.MaxValue && !nestsDeeply(raw) {
 		record.Value = raw
 		c.send(record)
+		c.keepInSight(record)
 		return
 	}
 	if raw[0] == '"' {
@@ -100,6 +101,17 @@ func (c *recordConsumer) put(record Record, raw string) {
 	record.Path = joinPath(record.Path, record.Key)
 	record.Key, record.Number, record.Past = "", 0, false
 	_ = c.prose(record, &stream{head: raw, ended: true})
+}
+
+// keepInSight repeats a replaced value that holds a match as deleted text. The next version would
+// otherwise resolve its findings while it is still on disk.
+func (c *recordConsumer) keepInSight(record Record) {
+	if !record.Past || record.Scope != "" || c.Matches == nil || len(c.Matches(cmp.Or(gjson.Parse(record.Value).Str, record.Value))) == 0 {
+		return
+	}
+	record.Path, record.Key = joinPath(record.Path, deletedPath), record.Key+" (version "+strconv.FormatInt(record.Number, 10)+")"
+	record.Deleted, record.Number, record.Past = true, 0, false
+	c.send(record)
 }
 
 // maxDepth is within what a store's entries may have.

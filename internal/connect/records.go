@@ -14,7 +14,7 @@ import (
 )
 
 // Version changes whenever the same file could give other records, so that it is read again.
-const Version = 1
+const Version = 2
 
 // A Record is one value of one entry of a store. An entry's values come oldest first.
 type Record struct {

@@ -238,6 +238,15 @@ func TestHistoryTablesAreFollowed(t *testing.T) {
 		edit("('n', NULL, 'jam', 'ADD')")
 		f.imports("1 new, 1 versions, 0 gone, 0 failed")
 		same(t, f.histories(), []string{"notes/history.db: [tea] [milk] [tea] [gone]", "notes/history.db/deleted: [tea]", "notes/history.db: [jam]"})
+
+		leak := "'Deploys with " + fake.New(4).Value("github_token") + "'"
+		edit("('o', NULL, " + leak + ", 'ADD'), ('o', " + leak + ", 'Deploys by hand', 'UPDATE')")
+		f.imports("2 new, 3 versions, 0 gone, 0 failed")
+		same(t, f.open(), []string{"github_token"})
+		_, err = db.Exec("PRAGMA secure_delete = ON; DELETE FROM history WHERE memory_id = 'o'; VACUUM")
+		f.check(err)
+		f.imports("0 new, 0 versions, 2 gone, 0 failed")
+		same(t, f.open(), []string{})
 	})
 }
 
