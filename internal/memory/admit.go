@@ -36,6 +36,15 @@ type Access struct {
 
 // Admit checks that a caller may do something, and fixes where.
 func (s *Service) Admit(ctx context.Context, caller Caller, permission rbac.Permission) (*Access, error) {
+	access, err := s.authorise(ctx, caller, permission)
+	if err != nil {
+		return nil, err
+	}
+	return access, access.refresh(ctx)
+}
+
+// authorise is the part of admission that asks nothing of the database.
+func (s *Service) authorise(ctx context.Context, caller Caller, permission rbac.Permission) (*Access, error) {
 	if err := rbac.Require(ctx, s.db, caller.Principal, permission); err != nil {
 		return nil, err
 	}
@@ -54,10 +63,9 @@ func (s *Service) Admit(ctx context.Context, caller Caller, permission rbac.Perm
 	if err := s.checkNames(name{"agent_id", caller.AgentID}, name{"session_id", caller.SessionID}, name{"user_partition", caller.Partition}); err != nil {
 		return nil, err
 	}
-	access := &Access{Caller: caller, s: s, admittedAt: models.Now(), Fence: models.Fence{
+	return &Access{Caller: caller, s: s, admittedAt: models.Now(), Fence: models.Fence{
 		TenantID: caller.TenantID, NamespaceID: caller.NamespaceID, Generation: caller.Generation, UserPartition: caller.Partition,
-	}}
-	return access, access.refresh(ctx)
+	}}, nil
 }
 
 func isRemediation(agent string) bool {

@@ -74,8 +74,12 @@ const attempts = 8
 
 // Write stores a version for a caller.
 func (s *Service) Write(ctx context.Context, caller Caller, write Write) (*Written, error) {
-	access, err := s.Admit(ctx, caller, rbac.WriteMemory)
+	access, err := s.authorise(ctx, caller, rbac.WriteMemory)
 	if err != nil {
+		return nil, err
+	}
+	// The last policy seen will do, as the transaction checks it and the fence anyway.
+	if access.policy, err = s.policies.Since(s.db.Read(ctx), caller.TenantID, 0); err != nil {
 		return nil, err
 	}
 	var d *draft
