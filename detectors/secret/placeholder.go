@@ -108,7 +108,23 @@ func looksLikePassword(value string) bool {
 	if ascii.Has(value, ascii.IsDigit) || strings.ContainsAny(strings.TrimRight(value, "!?*@"), "!@#$%^&*+") {
 		return true
 	}
-	return len(value) >= 10 && oddness(value) >= 0.45 || strings.Count(value, "-") >= 3 || len(value) >= 20 && isPlainWord(value)
+	return len(value) >= 10 && (oddness(value) >= 0.45 || hasRandomCase(value)) || strings.Count(value, "-") >= 3 || len(value) >= 20 && isPlainWord(value)
+}
+
+// hasRandomCase reports whether a word has more capitals among its letters than a name in code has.
+func hasRandomCase(value string) bool {
+	capitals, small := 0, 0
+	for _, c := range []byte(strings.TrimRight(value, "!?*@")) {
+		switch {
+		case c >= 'A' && c <= 'Z':
+			capitals++
+		case c >= 'a' && c <= 'z':
+			small++
+		default:
+			return false
+		}
+	}
+	return small >= 1 && capitals >= 5 && 2*capitals > small
 }
 
 // isStrongPassword reports whether a word is a password even under a label that is in doubt.

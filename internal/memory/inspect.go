@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/mnemowatch/mnemowatch/detectors"
 	"github.com/mnemowatch/mnemowatch/detectors/rules"
 	"github.com/mnemowatch/mnemowatch/internal/policy"
@@ -84,21 +86,40 @@ func CountedBySource(m detectors.Match) bool {
 // scan runs the engine. A lone word is also tried under its key, which is where "password" is
 // when an agent stores one.
 func (s *Service) scan(key string, value []byte, text string) []detectors.Match {
-	const shortest, longest = 4, 256
 	matches := s.engine().Scan(text)
-	// A word read from a file or a command ends in a line break.
-	text = strings.TrimRight(text, " \r\n")
-	if len(matches) > 0 || len(text) < shortest || len(text) > longest || value[0] == '{' || value[0] == '[' || strings.ContainsAny(text, " \n\"") {
+	word, at := loneWord(value, text)
+	if len(matches) > 0 || word == "" {
 		return matches
 	}
-	label := key[strings.LastIndexByte(key, '/')+1:] + ` = "`
-	for _, m := range s.engine().Scan(label + text + `"`) {
-		if m.Sensitive() && m.Start >= len(label) {
-			m.Start, m.End = m.Start-len(label), min(m.End-len(label), len(text))
-			matches = append(matches, m)
+	// The label may be any of the last parts of the key, as in password/production.
+	parts := strings.Split(key, "/")
+	for _, part := range slices.Backward(parts[max(0, len(parts)-3):]) {
+		label := part + ` = "`
+		for _, m := range s.engine().Scan(label + word + `"`) {
+			if m.Sensitive() && m.Start >= len(label) {
+				m.Start, m.End = at+m.Start-len(label), at+min(m.End-len(label), len(word))
+				return []detectors.Match{m}
+			}
 		}
 	}
-	return matches
+	return nil
+}
+
+// loneWord returns the one word that a value is, or has as its "value", and where it is in text.
+func loneWord(value []byte, text string) (word string, at int) {
+	const shortest, longest = 4, 256
+	// A word read from a file or a command ends in a line break.
+	if word = strings.TrimRight(text, " \r\n"); value[0] == '{' {
+		member := gjson.Get(text, "value")
+		word, at = strings.Trim(member.Raw, `"`), member.Index
+		if member.Type == gjson.String {
+			at++
+		}
+	}
+	if len(word) < shortest || len(word) > longest || value[0] == '[' || strings.ContainsAny(word, " \n\"") {
+		return "", 0
+	}
+	return word, at
 }
 
 func secretOf(m detectors.Match) seal.Secret {

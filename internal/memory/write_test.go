@@ -48,6 +48,23 @@ func TestPasswordStaysSealedAwayFromItsLabel(t *testing.T) {
 	})
 }
 
+func TestKeyLabelsALonePassword(t *testing.T) {
+	each(t, func(t *testing.T, f fixture) {
+		password := fake.New(10).Matching(`[A-Z][a-z]{4}[0-9]{3}![a-z]{5}`)
+		for _, c := range []struct {
+			key, value string
+			masked     bool
+		}{
+			{"password/production", `"%s"`, true}, {"db_password", `{"set": 1, "value": "%s"}`, true}, {"nickname", `{"value": "%s"}`, false},
+		} {
+			written := must(f.Memory.Write(t.Context(), f.as("a"), memory.Write{EntityPath: entityPath, Key: c.key, Value: fmt.Appendf(nil, c.value, password)}))
+			if stored := string(written.Version.Value); strings.Contains(stored, password[:5]) == c.masked || strings.Contains(stored, password[9:]) == c.masked {
+				t.Errorf("under %s it is stored as %s", c.key, stored)
+			}
+		}
+	})
+}
+
 func TestFindingResolvesAndReopens(t *testing.T) {
 	each(t, func(t *testing.T, f fixture) {
 		f.Work()
