@@ -14,6 +14,7 @@ import (
 
 	"github.com/mnemowatch/mnemowatch/internal/database"
 	"github.com/mnemowatch/mnemowatch/internal/fault"
+	"github.com/mnemowatch/mnemowatch/internal/seal"
 	"github.com/mnemowatch/mnemowatch/models"
 	"github.com/mnemowatch/mnemowatch/rbac"
 )
@@ -90,6 +91,11 @@ func asSent(trace []byte) []byte {
 	})
 	for _, field := range []string{"created_at", "session_id"} {
 		trace, _ = sjson.DeleteBytes(trace, field) // fails only on a malformed path
+	}
+	// The ids of its masks depend on those fields too.
+	trace = bytes.Clone(trace)
+	for _, bounds := range seal.Placeholders(trace) {
+		clear(trace[bounds[0]:bounds[1]])
 	}
 	return trace
 }
