@@ -40,7 +40,7 @@ var requests = []struct{ name, path, body string }{
 	{"api-findings", security + "/findings?lane=confirmed&status=open", ""},
 	{"api-blast-radius", security + "/findings/{finding}/blast-radius", ""},
 	{"page-lane", "/security/findings?lane=confirmed", ""},
-	{"page-lane-search", "/security/findings?q={key}", ""},
+	{"page-lane-search", "/security/findings?lane=confirmed&q={key}", ""},
 	{"page-finding", "/security/findings/{finding}", ""},
 	{"page-blast-radius", "/security/findings/{finding}/blast-radius", ""},
 	{"page-memory", "/security/memory", ""},
@@ -62,16 +62,17 @@ func spelt(template string, w writer, entries int) string {
 		"{rare}", word(vocabulary/2+w.IntN(vocabulary/2)), "{common}", word(100+w.IntN(50)), "{note}", w.note()).Replace(template)
 }
 
-// median times work up to 31 times, or for about three seconds.
+// median times work 31 times, or at least 3 times and for about two seconds.
 func median(b *testing.B, work func()) {
 	var times []time.Duration
-	for began := time.Now(); len(times) < 31 && time.Since(began) < 3*time.Second; {
+	for began := time.Now(); len(times) < 3 || len(times) < 31 && time.Since(began) < 2*time.Second; {
 		start := time.Now()
 		work()
 		times = append(times, time.Since(start))
 	}
 	slices.Sort(times)
 	b.ReportMetric(float64(times[len(times)/2].Microseconds())/1000, "ms")
+	b.ReportMetric(float64(times[len(times)-1].Microseconds())/1000, "worst-ms")
 	b.ReportMetric(0, "ns/op")
 }
 

@@ -49,6 +49,8 @@ type tracer struct {
 	texts texts
 	// left is what remains of the bounds.
 	bounds, left Bounds
+	// weakBytes is how much was compared with writes that do not hold the origin's text.
+	weakBytes int
 
 	// The origin's text is followed to its end before anything weaker, so a cut-off falls on the weak.
 	tainted, weak []*Write
@@ -165,6 +167,14 @@ func (t *tracer) follow(sources []*Write) error {
 func (t *tracer) carries(source *Write, v *models.Version, text string) bool {
 	if source.Tainted && t.sameSecret[v.ID] {
 		return true
+	}
+	if !source.Tainted {
+		// Thousands of writes may merely follow, and Contain leaves their copies alone.
+		const share = 32
+		if t.weakBytes += len(source.Version.Value) + len(v.Value); t.weakBytes > t.bounds.Bytes/share {
+			t.cut("The search for copies of what merely followed stopped after %d MiB of text.", t.bounds.Bytes/share>>20)
+			return false
+		}
 	}
 	if source.claim == nil {
 		source.claim = new(poisoning.NewClaim("", t.texts.of(source.Entry, source.Version)))
